@@ -1,0 +1,1 @@
+from amc_sweep.errors import InputError as InputError

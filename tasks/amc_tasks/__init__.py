@@ -1,0 +1,1 @@
+"""The science: signals, recordings, models, attacks and the two studies."""
