@@ -1,0 +1,1 @@
+"""Readers for files of labelled IQ frames, one format to a module; `formats` picks among them."""
