@@ -11,7 +11,7 @@ from amc_tasks.recordings.recording import Recording, reading
 
 # A reader is a module with FORMAT and load(path, frame_length), imported only when a file needs it.
 _READERS = (
-    (rb"MATLAB 7\.3", "matlab73"),
+    (rb"(?s)MATLAB.{118}\x00\x02IM", "matlab73"),  # by the version field, since the text varies
     (rb"MATLAB", "matlab5"),
     (rb"\x89HDF", "hdf5"),
     (rb"PK(\x03\x04|\x05\x06)", "npz"),

@@ -56,11 +56,10 @@ class Recording:
         return frames
 
     def _refuse_unusable(self, rows: NDArray[Any], frames: NDArray[np.complex64]) -> None:
-        finite = np.isfinite(frames).all(axis=1)
-        unusable = np.flatnonzero(~finite | ~frames.any(axis=1))
+        unusable = np.flatnonzero(~np.isfinite(frames).all(axis=1) | ~frames.any(axis=1))
         if len(unusable):
             first = unusable[rows[unusable].argmin()]
-            fault = "is all zeros" if finite[first] else "holds NaN or infinite samples"
+            fault = "holds NaN or infinite samples" if frames[first].any() else "is all zeros"
             raise InputError(
                 f"{self.path}: row {rows[first]} ({self.modulation[rows[first]]}) {fault}; "
                 f"remove such frames from the file ({len(unusable)} of the {len(rows)} read)"

@@ -82,7 +82,8 @@ def parse(name: object, text: bytes) -> dict[str, Any]:
 
 def data_name(meta_name: str, metadata: dict[str, Any]) -> str:
     meta = PurePosixPath(meta_name)
-    return posixpath.normpath(meta.parent / metadata["global"].get("core:dataset", meta.stem + DATA))
+    dataset: str = metadata["global"].get("core:dataset", meta.stem + DATA)
+    return posixpath.normpath(meta.parent / dataset)
 
 
 @contextmanager
@@ -90,9 +91,9 @@ def members(source: Path) -> Iterator[dict[str, Member]]:
     """The files of one source, by name."""
     if _is_metadata(source):
         meta, data = files(source)
-        name = meta.stem + META
-        on_disk = {name: meta, data_name(name, parse(meta, meta.read_bytes())): data}
-        yield {name: Member(file.stat().st_size, partial(file.open, "rb")) for name, file in on_disk.items()}
+        meta_name = meta.stem + META
+        on_disk = {meta_name: meta, data_name(meta_name, parse(meta, meta.read_bytes())): data}
+        yield {name: _file_member(file) for name, file in on_disk.items()}
     elif head(source).startswith(b"PK"):
         with zipfile.ZipFile(source) as zipped:
             yield {
@@ -102,6 +103,10 @@ def members(source: Path) -> Iterator[dict[str, Member]]:
     else:
         with tarfile.open(source) as tar:
             yield _tar_members(tar)
+
+
+def _file_member(file: Path) -> Member:
+    return Member(file.stat().st_size, lambda: file.open("rb"))
 
 
 def _tar_members(tar: tarfile.TarFile) -> dict[str, Member]:
