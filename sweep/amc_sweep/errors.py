@@ -1,7 +1,10 @@
 """The errors that users see as a short message, with no traceback."""
 
 import difflib
+import sysconfig
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class SweepError(Exception):
@@ -16,6 +19,10 @@ class InputError(SweepError):
         self.parameter = parameter
 
 
+class AbsentData(InputError):
+    """A data file was named by an absolute path, and this machine has nothing there."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Describe a name that is not among `known`, with the nearest one or else all of them.
 
@@ -27,3 +34,20 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     if nearest:
         return f"unknown {kind} {name!r}; did you mean {by_lower_case[nearest[0]]!r}?"
     return f"unknown {kind} {name!r}; choose from {', '.join(by_lower_case.values())}"
+
+
+def describe(error: BaseException) -> str:
+    """One line for an exception: its message, and for a bug also its type and the line at fault."""
+    message = " ".join(str(error).split())[:500]
+    if isinstance(error, SweepError):
+        return message
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [frame for frame in frames if "amc_" in frame.filename or not is_library(Path(frame.filename))]
+    place = f" ({Path(own[-1].filename).name}:{own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {message}{place}"
+
+
+def is_library(path: Path) -> bool:
+    """Whether a source file came with Python or from a package manager."""
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return installed or path.is_relative_to(sysconfig.get_path("stdlib")) or path.name.startswith("<")

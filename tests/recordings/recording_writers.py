@@ -120,8 +120,7 @@ def write_sigmf(base, data, annotations, captures=({"core:sample_start": 0},), *
 def write_sigmf_frames(base, frames=FRAMES):
     length = frames.shape[1]
     annotations = [
-        annotation(name, row * length, length) | {"lab:snr_db": int(SNR_DB[row])}
-        for row, name in enumerate(NAMES)
+        annotation(name, row * length, length) | {"lab:snr_db": int(SNR_DB[row])} for row, name in enumerate(NAMES)
     ]
     extension = {"name": "lab", "version": "1.0.0", "optional": True}
     return write_sigmf(base, frames.tobytes(), annotations, extensions=[extension])

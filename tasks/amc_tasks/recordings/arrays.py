@@ -124,9 +124,7 @@ def _modulation(path: Path, arrays: dict[str, Stored], from_one: bool) -> NDArra
         values = labels.flat()
     elif len(labels.shape) == 2 and labels.shape[0] == count and labels.dtype.kind in "biuf":
         if classes is not None and len(classes) != labels.shape[1]:
-            raise InputError(
-                f"{path}: y has {labels.shape[1]} columns for {len(classes)} classes; name every column"
-            )
+            raise InputError(f"{path}: y has {labels.shape[1]} columns for {len(classes)} classes; name every column")
         values, from_one = _hot_columns(path, labels), False
     else:
         raise InputError(
@@ -151,9 +149,7 @@ def _hot_columns(path: Path, labels: Stored) -> Rows:
     return np.concatenate(columns)
 
 
-def _numbered(
-    path: Path, numbers: NDArray[Any], classes: NDArray[Any] | None, from_one: bool
-) -> NDArray[Any]:
+def _numbered(path: Path, numbers: NDArray[Any], classes: NDArray[Any] | None, from_one: bool) -> NDArray[Any]:
     """The names of the ascending class `numbers`, which name themselves if there are no `classes`."""
     if numbers.dtype.kind not in "biuf" or not all(float(number).is_integer() for number in numbers):
         raise InputError(f"{path}: y holds neither names nor whole numbers; save the class of each frame")

@@ -4,10 +4,14 @@ import re
 import zipfile
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from amc_sweep import InputError
 from amc_tasks.recordings import sigmf_files
 from amc_tasks.recordings.recording import Recording, reading
+
+if TYPE_CHECKING:  # cache keys follow import statements, and must cover the readers
+    from amc_tasks.recordings import hdf5, matlab5, matlab73, npz, pickles, sigmf  # noqa: F401
 
 # A reader is a module with FORMAT and load(path, frame_length), imported only when a file needs it.
 _READERS = (

@@ -32,9 +32,7 @@ def _opened(path: Path, name: str) -> Iterator[IO[bytes]]:
 
 def _member(path: Path, name: str) -> Stored:
     with _opened(path, name) as stream:
-        read_header = (
-            npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
-        )
+        read_header = npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
         shape, fortran_order, dtype = read_header(stream)
         header_bytes = stream.tell()
     if dtype.hasobject:
@@ -58,9 +56,7 @@ def _member(path: Path, name: str) -> Stored:
     return Stored(shape, dtype, take)
 
 
-def _slabs(
-    stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any]
-) -> Iterator[tuple[int, NDArray[Any]]]:
+def _slabs(stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
     """Every slab of the array with its first row. Reading to the end has zipfile verify the checksum."""
     step = rows_in(BLOCK_BYTES, shape, dtype)
     for start in range(0, shape[0], step):

@@ -123,9 +123,7 @@ def _cells(path: Path) -> Iterator[_Cell]:
             f"{path}: refused without running it, because this pickle {refusal}.\n"
             "Only a plain dict of numeric NumPy arrays is read; if you trust the file, convert it to npz."
         ) from None
-    not_radioml = InputError(
-        f"{path}: this pickle is not a dict of (name, snr): frames; save it so, or as npz"
-    )
+    not_radioml = InputError(f"{path}: this pickle is not a dict of (name, snr): frames; save it so, or as npz")
     if not isinstance(content, dict) or not content:
         raise not_radioml
     for entry in content.items():

@@ -78,8 +78,7 @@ def reading(path: Path, format: str) -> Iterator[None]:
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(
-            f"{path}: cannot be read as {format} ({cause}).\n"
-            "It is truncated or damaged; copy or export it again."
+            f"{path}: cannot be read as {format} ({cause}).\nIt is truncated or damaged; copy or export it again."
         ) from error
 
 

@@ -26,9 +26,7 @@ _IMPLAUSIBLE_MAGNITUDE = 1e12
 class Dataset:
     """The data file `member` of `source`. Samples are counted from the start of that file."""
 
-    def __init__(
-        self, name: str, source: Path, member: str, size_bytes: int, metadata: dict[str, Any]
-    ) -> None:
+    def __init__(self, name: str, source: Path, member: str, size_bytes: int, metadata: dict[str, Any]) -> None:
         self.name, self.source, self.member, self.metadata = name, source, member, metadata
         fields, captures = metadata["global"], metadata.get("captures", [])
         self._datatype = _datatype(name, fields)
@@ -119,9 +117,7 @@ def datasets(source: Path) -> Iterator[Dataset]:
             if name.endswith(sigmf_files.META) and not PurePosixPath(name).name.startswith(".")
         }
     if not texts:
-        raise InputError(
-            f"{source}: this archive holds no SigMF recording; unpack it and name the file inside"
-        )
+        raise InputError(f"{source}: this archive holds no SigMF recording; unpack it and name the file inside")
     for meta_name, text in sorted(texts.items()):
         name = str(source) if meta_name == source.name else f"{source} ({meta_name})"
         metadata = sigmf_files.parse(name, text)
@@ -136,11 +132,7 @@ def _datatype(name: str, fields: dict[str, Any]) -> str:
     faults = [f"is real-valued ({datatype})"] if datatype.startswith("r") else []
     faults += [f"has {channels} channels"] if channels != 1 else []
     if faults:
-        raise InputError(
-            f"{name}: this recording {' and '.join(faults)}; export one channel of complex samples"
-        )
+        raise InputError(f"{name}: this recording {' and '.join(faults)}; export one channel of complex samples")
     if not re.fullmatch(r"c(f32|f64|[iu]16|[iu]32)_[lb]e|c[iu]8(_[lb]e)?", datatype):
-        raise InputError(
-            f"{name}: core:datatype {datatype!r} is not valid; write one such as cf32_le or ci16_be"
-        )
+        raise InputError(f"{name}: core:datatype {datatype!r} is not valid; write one such as cf32_le or ci16_be")
     return datatype

@@ -1,0 +1,101 @@
+"""Connects this process to Ray: to a private one that it starts, or to a running cluster."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import amc_cluster
+import amc_sweep
+from amc_cluster.embedded import PRIVATE, embedded_ray
+from amc_sweep.errors import InputError, SweepError
+from amc_sweep.executor import Executor, Placement
+
+OWN_PACKAGES = [Path(package.__path__[0]) for package in (amc_sweep, amc_cluster)]
+WRONG_TOKEN = (
+    "{address} refused the token; put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token, "
+    "or set RAY_AUTH_MODE=disabled if the cluster has none"
+)
+
+
+@contextmanager
+def ray_executor(placement: Placement, sources: Sequence[Path], say: Callable[[str], None]) -> Iterator[Executor]:
+    with ExitStack() as cleanup:
+        if placement.address:
+            cleanup.enter_context(patch.dict(os.environ, RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"))
+            dashboard = _join(placement.address, sources, cleanup)
+        else:
+            dashboard = _embed(sources, cleanup)
+        if dashboard:
+            say(f"Ray dashboard: http://{dashboard} (`ray get-auth-token` prints its token)")
+        from amc_cluster.executor import RayExecutor  # only now: Ray reads its settings on import
+
+        executor = RayExecutor(placement, say)
+        if placement.address:
+            cleanup.callback(executor.release_all)
+        yield executor
+
+
+def _embed(sources: Sequence[Path], cleanup: ExitStack) -> str | None:
+    started = cleanup.enter_context(embedded_ray(sources))
+    cleanup.enter_context(patch.dict(os.environ, PRIVATE))
+    import ray
+
+    if ray.is_initialized():
+        raise InputError("this Python is already connected to Ray; pass address='auto' to use that cluster")
+    # A notebook may have imported Ray before the environment said to keep to loopback.
+    cleanup.enter_context(patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False))
+    head = started()
+    _init(head["address"], cleanup)
+    return head["dashboard"]
+
+
+def _join(address: str, sources: Sequence[Path], cleanup: ExitStack) -> str | None:
+    import ray
+
+    if ray.is_initialized():
+        return None
+    if address == "auto":
+        try:
+            address = str(ray._private.services.canonicalize_bootstrap_address("auto"))
+        except ConnectionError:
+            raise SweepError("--address auto found no Ray on this machine; start one, or give HOST:PORT") from None
+    host, _, port = address.rpartition(":")
+    # Anything else, such as "local", would start a Ray with its public defaults.
+    if not host or "/" in host or not port.isdigit():
+        raise InputError(f"--address {address}: give auto, HOST:PORT or http://HOST:8265")
+    require_listener(host.strip("[]"), int(port))
+    modules = [str(path) for path in {*OWN_PACKAGES, *sources}]
+    dashboard: str | None = _init(address, cleanup, py_modules=modules, excludes=["__pycache__"]).dashboard_url
+    return dashboard
+
+
+def require_listener(host: str, port: int) -> None:
+    """Ray itself would retry a dead address for many minutes."""
+    try:
+        socket.create_connection((host, port), timeout=5).close()
+    except (OSError, OverflowError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SweepError(f"no Ray answers at {host}:{port}: {cause}; check --address") from None
+
+
+def _init(address: str, cleanup: ExitStack, **runtime_env: Any) -> Any:
+    import ray
+
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    cleanup.callback(ray.shutdown)
+    try:
+        return ray.init(address, runtime_env=runtime_env or None, log_to_driver=False, logging_level=logging.ERROR)
+    except ray.exceptions.AuthenticationError:
+        raise SweepError(WRONG_TOKEN.format(address=address)) from None
+    except (ConnectionError, RuntimeError) as error:
+        raise SweepError(f"cannot join {address}: {' '.join(str(error).split())}") from None
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would skip our last commit

@@ -1,0 +1,74 @@
+"""The process that holds an embedded Ray, and ends all of it when its standard input closes.
+
+That happens however the command ends, `kill -9` included. It leads a session of its own, which tells
+its descendants from every other process and keeps Ctrl-C away from them.
+"""
+
+import ctypes
+import json
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+_OBJECT_STORE_BYTES = 2**29  # batches are small: everything large goes through the cache
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def end_session(leader: int) -> None:
+    """Kill every other process of a session, and wait until they are gone."""
+    while members := [p for p in psutil.process_iter() if p.pid != os.getpid() and _is_live_member(p, leader)]:
+        for process in members:
+            with suppress(psutil.Error):
+                process.kill()
+        time.sleep(0.01)
+
+
+def _is_live_member(process: psutil.Process, leader: int) -> bool:
+    with suppress(OSError, psutil.Error):
+        return os.getsid(process.pid) == leader and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _start_ray(folder: Path, cores: int, answer: int) -> None:
+    with os.fdopen(answer, "w") as pipe:
+        import ray
+
+        context: Any = ray.init(
+            address="local",
+            # Ray heeds a container's quota but not the affinity that Slurm and taskset set.
+            num_cpus=cores if cores != os.cpu_count() else None,
+            num_gpus=0 if sys.platform == "darwin" else None,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            log_to_driver=False,
+            _temp_dir=str(folder),
+        )
+        json.dump({"address": context.address_info["gcs_address"], "dashboard": context.dashboard_url}, pipe)
+
+
+def main(folder: Path, cores: int, answer: int) -> None:
+    def end_when_abandoned() -> None:
+        sys.stdin.read(1)
+        end_session(os.getpid())
+        psutil.wait_procs(psutil.Process().children(), timeout=1)
+        shutil.rmtree(folder, ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
+
+    if sys.platform == "linux":  # adopt orphans, so that not even a zombie is left
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    os.set_inheritable(answer, False)
+    watcher = threading.Thread(target=end_when_abandoned, daemon=True)
+    watcher.start()
+    _start_ray(folder, cores, answer)
+    watcher.join()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))

@@ -1,0 +1,45 @@
+"""What runs in Ray's worker processes."""
+
+import os
+import sys
+
+import ray
+
+from amc_cluster.embedded import PLUGIN_PATH, REAL_HOME
+from amc_sweep import worker
+from amc_sweep.worker import Batch, Outcome
+
+
+class CellsFailed(Exception):
+    """Carries an outcome with failures in it, so that the dashboard shows the task as failed, and why."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome)
+        self.outcome = outcome
+
+    def __str__(self) -> str:
+        return str(self.outcome.fatal or self.outcome.lost or self.outcome.failures[0][1])
+
+
+def build(batch: Batch) -> Outcome:
+    if REAL_HOME in os.environ:  # an embedded Ray, whose daemons were given a home of their own
+        os.environ["HOME"] = os.environ.pop(REAL_HOME)
+        sys.path += filter(None, os.environ.pop(PLUGIN_PATH).split(os.pathsep))
+    # A task that was given no GPU still sees them all, so the assignment decides.
+    outcome = worker.run(batch, may_use_gpu=bool(ray.get_gpu_ids()))
+    if outcome.failures or outcome.fatal or outcome.lost:
+        raise CellsFailed(outcome)
+    return outcome
+
+
+class Evaluator:
+    """Stays alive between batches of table rows, with its models and frames in memory."""
+
+    def __init__(self, stage: str) -> None:
+        self._stage = stage
+
+    def __repr__(self) -> str:
+        return f"{self._stage} evaluator"
+
+    def evaluate(self, batch: Batch) -> Outcome:
+        return build(batch)

@@ -1,0 +1,70 @@
+"""Users' data files: their digests, and local copies of those at a URL."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from amc_sweep import record
+from amc_sweep.cache import FORMAT, Cache
+from amc_sweep.errors import InputError
+from amc_sweep.nodes import DataFile, digest_of
+from amc_sweep.storage import Folder, is_url
+
+_REMEMBER_FROM_BYTES = 2**26  # smaller files are simply hashed every time
+
+
+def identify(location: str, members: Callable[[Path], Sequence[Path]], cache: Cache) -> DataFile:
+    """Digest the data at a location. `members` lists the files that a local path stands for."""
+    folder = Folder(location)
+    paths = _remote_members(folder) if is_url(location) else [str(path) for path in members(Path(location))]
+    try:
+        digests = [_sha256(folder, path, cache) for path in paths]
+    except FileNotFoundError as error:
+        raise InputError(f"{error.filename or location} does not exist") from None
+    return DataFile(location, digests[0] if len(digests) == 1 else digest_of(digests))
+
+
+def local_copy(file: DataFile) -> Path:
+    if not is_url(file.location):
+        return Path(file.location)
+    return Path(_download(file).name, file.location.rpartition("/")[2])
+
+
+@cache
+def _download(file: DataFile) -> TemporaryDirectory[str]:
+    folder, copy = Folder(file.location), TemporaryDirectory(prefix="amc-sweep-")
+    with folder.reporting("read"):
+        for path in _remote_members(folder):
+            target = Path(copy.name, path.removeprefix(folder.root.rpartition("/")[0] + "/"))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            folder.fs.get_file(path, str(target))
+    return copy
+
+
+def _remote_members(folder: Folder) -> list[str]:
+    """All objects under a prefix, or else those that differ from the name only in their extension."""
+    parent, _, name = folder.root.rpartition("/")
+    with folder.reporting("read"):
+        if folder.fs.isdir(folder.root):
+            return sorted(folder.fs.find(folder.root))
+        siblings = folder.fs.find(parent, maxdepth=1)
+    found = sorted(path for path in siblings if Path(path).stem in (name, Path(name).stem))
+    if not found:
+        raise InputError(f"{folder.location} does not exist")
+    return found
+
+
+def _sha256(folder: Folder, path: str, cache: Cache) -> str:
+    with folder.reporting("read"):
+        # The key covers size, inode and both change times, or an object's ETag.
+        memo = f"{FORMAT}/digests/{digest_of(folder.fs.ukey(path))}"
+        is_large = folder.fs.size(path) >= _REMEMBER_FROM_BYTES
+        if is_large and (found := cache.read(memo)):
+            return str(found[0].notes["sha256"])
+        with folder.fs.open(path) as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if is_large:
+        cache.folder.create(memo, record.pack({}, {}, {"sha256": digest}))
+    return digest

@@ -1,0 +1,102 @@
+"""The things that a plan is made of, each identified by a key that needs no work to compute."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from amc_sweep.code import Code
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A pure function, with the name that it has in plans, logs and the dashboard."""
+
+    name: str
+    code: str
+    columns: tuple[str, ...] = ()  # of a table: the arguments that arrive as arrays, one entry a row
+    gpu: bool = False
+    on_driver: bool = False  # for stages that read the user's own files
+    scales_with: tuple[str, ...] = ()  # the arguments whose product its time follows, for estimates
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A user's file. Its contents identify it, and a stage receives a local path."""
+
+    location: str
+    digest: str
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    code: Code
+    arguments: Mapping[str, Any]
+
+    @cached_property
+    def key(self) -> str:
+        return digest_of([type(self).__name__, self.code.reference, self.code.digests, self.arguments])
+
+    @cached_property
+    def parts(self) -> tuple["Node", ...]:
+        """The nodes among the arguments."""
+        return tuple(_nodes_in(tuple(self.arguments.values())))
+
+    @cached_property
+    def inputs(self) -> frozenset["Artifact"]:
+        """The artifacts that must be in the cache before this can run."""
+        return frozenset().union(*({p} if isinstance(p, Artifact) else p.inputs for p in self.parts))
+
+    @cached_property
+    def ancestors(self) -> frozenset[str]:
+        """The keys of the inputs, of theirs, and so on."""
+        return frozenset().union(*({source.key} | source.ancestors for source in self.inputs))
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.key == other.key
+
+
+class Bound(Node):
+    """Reaches a stage as the function with these arguments filled in."""
+
+
+class Warm(Node):
+    """Reaches a stage as the function's result, which the worker keeps for its next batches."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job(Node):
+    stage: Stage
+
+
+class Artifact(Job):
+    """One cell, stored as one file of arrays."""
+
+
+class Group(Job):
+    """The rows of a table that share all arguments but the columns."""
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=_identity).encode()).hexdigest()[:32]
+
+
+def _identity(value: object) -> object:
+    if isinstance(value, Node):
+        return {"node": value.key}
+    if isinstance(value, DataFile):
+        return {"file": value.digest}
+    raise TypeError(f"a stage cannot take a {type(value).__name__}: pass numbers, text, tuples or stages")
+
+
+def _nodes_in(value: object) -> Iterator[Node]:
+    if isinstance(value, Node):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _nodes_in(item)

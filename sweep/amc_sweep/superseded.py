@@ -1,0 +1,75 @@
+"""Keeps an outdated result until a new one holds every value in it."""
+
+import itertools
+from pathlib import Path
+
+import xarray as xr
+
+from amc_sweep.graph import each, plain
+from amc_sweep.result import ROOT, open_result, read_root
+from amc_sweep.storage import Folder
+
+UNFINISHED = ".amc-sweep-unfinished"  # marks an object store's prefix as ours while it has no root
+
+
+def move_aside(store: Folder) -> str:
+    """Move a store to the first free NAME.1.zarr, NAME.2.zarr, …, and return that location."""
+    stem, suffix = store.location.removesuffix(".zarr"), ".zarr" * store.location.endswith(".zarr")
+    aside = next(f for n in itertools.count(1) if not (f := Folder(f"{stem}.{n}{suffix}")).exists())
+    with store.reporting("move"):
+        if store.is_local:
+            Path(store.root).rename(aside.root)
+            return aside.location
+        for name in sorted(store.sizes(), key=lambda name: name == ROOT):
+            store.fs.cp_file(store.path(name), aside.path(name))
+    delete(store)
+    return aside.location
+
+
+def delete(store: Folder) -> None:
+    """The root goes first, so that half a store never opens."""
+    store.replace(UNFINISHED, b"")
+    store.remove(ROOT)
+    for name in store.names(""):
+        if name != UNFINISHED:
+            store.remove(name)
+    store.remove()
+
+
+def delete_if_redundant(old_location: str, new_location: str) -> bool:
+    """Delete a store that was moved aside, if nothing would be lost. Says whether it is gone."""
+    store, root = Folder(old_location), read_root(old_location)
+    if root is None:
+        return not store.exists()
+    try:
+        old, new = open_result(old_location), open_result(new_location)
+        only_ours = set(store.names("")) <= {ROOT, *old.variables}
+        redundant = only_ours and old.attrs["format_version"] == new.attrs["format_version"] and _holds(new, old)
+    except Exception:  # what cannot be read cannot be shown to be redundant
+        return False
+    if redundant:
+        delete(store)
+    return bool(redundant)
+
+
+def _holds(new: xr.Dataset, old: xr.Dataset) -> bool:
+    """Whether `new` has each of the old labels and values, at the same labels."""
+    grid_dims = new.attrs["axes"]
+    inner_dims = {dim: [dim] for dim in new.dims if dim not in grid_dims and dim in old.dims}
+    positions = {}
+    for dim, members in (grid_dims | inner_dims).items():
+        if not set(members) <= set(old.coords):
+            return False
+        rows = zip(*(map(plain, new[name].values) for name in members), strict=True)
+        known = {row: position for position, row in enumerate(rows)}
+        found = each(lambda *row, known=known: known.get(row, -1), *(old[name] for name in members))
+        if (found < 0).any():
+            return False
+        positions[dim] = found.variable
+    for name, before in old.variables.items():
+        if name not in new.variables:
+            return False
+        after = new.variables[name].load().isel(positions, missing_dims="ignore")
+        if "flag_meanings" not in before.attrs and not (before.isnull() | (before == after)).all():
+            return False
+    return True

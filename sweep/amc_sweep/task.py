@@ -1,0 +1,60 @@
+"""What a running stage can ask of the engine."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amc_sweep import record
+from amc_sweep.cache import Cache
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+_WORK_PER_CHECKPOINT = 10  # saving takes at most a tenth of the time, however slow the storage
+
+
+@dataclass
+class Task:
+    """The cell being computed. Outside a sweep there is no cache, and checkpoints do nothing."""
+
+    may_use_gpu: bool = False
+    cache: Cache | None = None
+    checkpoint_name: str = ""
+    lineage: dict[str, str] = field(default_factory=dict)
+    on_checkpoint: Callable[[], None] = lambda: None
+    hardware: dict[str, str] = field(default_factory=dict)  # a stage adds what it ran on
+    _next_save: float = 0.0
+
+    def restore(self) -> Arrays | None:
+        """The state last given to `checkpoint` by an earlier attempt at this cell."""
+        found = self.cache.read(self.checkpoint_name) if self.cache else None
+        return found[1] if found and found[0].lineage == self.lineage else None
+
+    def checkpoint(self, fraction_done: float, state: Callable[[], Arrays]) -> None:
+        started = time.monotonic()
+        if self.cache and started >= self._next_save:
+            content = record.pack(state(), self.lineage, {"fraction_done": fraction_done})
+            self.cache.folder.replace(self.checkpoint_name, content)
+            self._next_save = started + _WORK_PER_CHECKPOINT * (time.monotonic() - started)
+            self.on_checkpoint()
+
+
+running: ContextVar[Task] = ContextVar("running")
+
+
+def current_task() -> Task:
+    return running.get(None) or Task()
+
+
+def row_by_row(cell: Callable[..., Mapping[str, Any]], *columns: Sequence[Any] | NDArray[Any]) -> Arrays:
+    """Make a table's result from a function of one row.
+
+    >>> row_by_row(lambda x, y: {"sum": x + y}, [1, 2], [10, 20])
+    {'sum': array([11, 22])}
+    """
+    rows = [cell(*row) for row in zip(*columns, strict=True)]
+    return {name: np.stack([row[name] for row in rows]) for name in rows[0]}

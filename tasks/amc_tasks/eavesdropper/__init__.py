@@ -1,0 +1,1 @@
+"""Berian et al.: Alice hides her modulation from Eve with a key that Bob undoes."""

@@ -1,0 +1,72 @@
+"""Crafts a key on training frames, for all classes at once or for each alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from amc_sweep import Arrays
+from amc_tasks.classifier import Classifier
+from amc_tasks.frames import Frames
+from amc_tasks.gradients import loss_gradient
+from amc_tasks.hardware import repeatable_arithmetic
+from amc_tasks.randomness import complex_normal, rng
+from amc_tasks.units import amplitude_of
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a key is crafted against. `labels` are the classifier's, also where `frames` holds one class."""
+
+    classifier: Classifier
+    frames: Frames
+    labels: Tensor
+    snr_db: float
+    stream: np.random.Generator
+
+    def noise(self, frames: int) -> Tensor:
+        """Against a signal of unit power."""
+        return self.classifier.tensor(complex_normal(self.stream, frames, self.frames.length))
+
+    def received(self, sent: Tensor, noise: Tensor) -> Tensor:
+        return amplitude_of(self.snr_db) * sent + noise  # type: ignore[no-any-return]
+
+    def gradients(self, received: Tensor) -> Tensor:
+        batches = zip(*(whole.split(self.classifier.batch_size) for whole in (received, self.labels)), strict=True)
+        return torch.cat([loss_gradient(self.classifier, frames, labels) for frames, labels in batches])
+
+    def logits(self, received: Tensor) -> Tensor:
+        with torch.inference_mode():
+            return self.classifier.scores(received[:, None], exact=False)
+
+    def loss(self, received: Tensor) -> float:
+        return float(functional.cross_entropy(self.logits(received), self.labels))
+
+
+def craft(
+    attack: Callable[[Design], Arrays],
+    finish: Callable[[Arrays, Frames], Arrays],
+    classifier: Classifier,
+    frames: Frames,
+    scope: str,
+    snr_db: float,
+    seed: int,
+) -> Arrays:
+    """The attack proposes; `finish` gets its arrays with a first axis of classes, and enforces the power."""
+
+    def proposal(own: Frames, labels: Tensor, name: str) -> Arrays:
+        with repeatable_arithmetic():
+            return attack(Design(classifier, own, labels, snr_db, rng(seed, "craft", name)))
+
+    if scope == "universal":
+        keys = [proposal(frames, classifier.tensor(frames.labels), "")] * len(frames.classes)
+    else:
+        keys = []
+        for label, name in enumerate(frames.classes):
+            own = frames.select(frames.labels == label)
+            alone = Frames(own.bursts, own.labels - label, (name,), own.margin)
+            keys.append(proposal(alone, classifier.tensor(own.labels), name))
+    return finish({name: np.stack([key[name] for key in keys]) for name in keys[0]}, frames)

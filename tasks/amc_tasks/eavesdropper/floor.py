@@ -1,0 +1,33 @@
+"""Bob's full-band SNR in closed form, so that no noise can flip whether it meets his floor."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amc_sweep import Arrays
+from amc_tasks.eavesdropper.schemes.plain import Scheme
+from amc_tasks.units import power_of, to_db
+
+_ROUNDING_DB = 1e-6
+
+
+def subtraction_gain(ratio: NDArray[Any], phase_error_deg: NDArray[Any]) -> NDArray[np.complex128]:
+    return np.asarray(ratio * np.exp(1j * np.radians(phase_error_deg)))
+
+
+def check(
+    scheme: Scheme | None,
+    signal_db: NDArray[Any],
+    key_db: NDArray[Any],
+    ratio: NDArray[Any],
+    phase_error_deg: NDArray[Any],
+    sync_error: NDArray[Any],
+    snr_min_db: NDArray[Any],
+) -> Arrays:
+    """signal / (the inverse's noise gain + what the subtraction leaves of the key)."""
+    scheme = scheme or Scheme()
+    errors = zip(subtraction_gain(ratio, phase_error_deg), sync_error, strict=True)
+    leftover = np.nan_to_num(power_of(key_db)) * [scheme.leftover_power(*error) for error in errors]
+    snr_db = signal_db - to_db(scheme.noise_gain + leftover)
+    return {"expected_snr_db": snr_db, "meets": snr_db >= snr_min_db - _ROUNDING_DB}

@@ -1,0 +1,45 @@
+"""The keys that `attack` can name. A plugin adds its own to KEYS."""
+
+from dataclasses import dataclass
+
+from amc_sweep import Option, Parameter
+
+ADDITIVE, FIR = "amc_tasks.eavesdropper.schemes.additive", "amc_tasks.eavesdropper.schemes.fir"
+_KEYS = "amc_tasks.eavesdropper.keys"
+
+
+@dataclass(frozen=True, eq=False)
+class Key(Option):
+    """Its function takes a `Design` and returns what its scheme needs: a `waveform`, or `taps`."""
+
+    scheme: str = ADDITIVE
+    margin: int = 128  # samples of the burst before and after the classified frame
+
+
+BETA = Parameter.real("beta", 0.5, "The filter's constraint: its first tap, or the radius of its roots", gt=0, le=1)
+TAPS = Parameter.integer("taps", 5, "The filter's length", ge=2, le=64)
+_OBJECTIVE = "What a trained key raises. `error_rate` is softened, and ignores frames that are already far wrong"
+ASCENT = (
+    Parameter.integer("key_steps", 150, "Adam steps in training a key", ge=1),
+    Parameter.integer("key_restarts", 4, "Random starts in training a key. The best is kept", ge=1, le=256),
+    Parameter.choice("key_objective", "cross_entropy", _OBJECTIVE, ("cross_entropy", "error_rate")),
+)
+
+KEYS: dict[str, Option] = {
+    "none": Key(None, "all power goes to the signal"),
+    "noise": Key(f"{_KEYS}.noise:white", "additive, white and Gaussian: a control"),
+    "inband_noise": Key(f"{_KEYS}.noise:inband", "additive and Gaussian, with the signals' spectrum: a control"),
+    "fgm": Key(f"{_KEYS}.gradient:fgm", "additive, the principal direction of the loss gradients"),
+    "fgsm": Key(f"{_KEYS}.gradient:fgsm", "additive, the principal direction of the gradients' signs"),
+    "fgfm": Key(f"{_KEYS}.fgfm:craft", "a filter, one gradient step from a pure delay", (TAPS,), FIR),
+    "ugaf": Key(f"{_KEYS}.gaf:unconstrained", "a filter with freely trained taps", (TAPS, *ASCENT), FIR),
+    "ftcgaf": Key(
+        f"{_KEYS}.gaf:first_tap_constrained",
+        "a trained filter of unit norm whose first tap is `beta`",
+        (BETA.with_default(0.9), TAPS, *ASCENT),
+        FIR,
+    ),
+    "rtgaf": Key(
+        f"{_KEYS}.gaf:root_training", "a trained filter with zeros within radius `beta`", (BETA, TAPS, *ASCENT), FIR
+    ),
+}

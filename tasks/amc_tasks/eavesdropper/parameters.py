@@ -1,0 +1,38 @@
+"""The parameters of `eavesdropper`."""
+
+from amc_sweep import Parameter
+from amc_tasks import sources, wiring
+from amc_tasks.eavesdropper.keys.catalogue import KEYS
+
+SYNTHETIC = sources.Synthetic(sources.SYNTHETIC_CLASSES, train_frames=6000, test_frames=500)
+EPOCHS = 16
+TX_POWER_DB = 10
+
+
+def _decibels(name: str, default: float | None, meaning: str) -> Parameter:
+    return Parameter.real(name, default, meaning, "dB", ge=-100, le=100)
+
+
+PARAMETERS = [
+    Parameter.choice("attack", "none", "Alice's key", KEYS),
+    Parameter.choice(
+        "key_scope",
+        "universal",
+        "Key scope. `per_class` gives Bob the right class's key for free, though the class is what he must find",
+        ("universal", "per_class"),
+    ),
+    _decibels("tx_power_db", None, f"Transmit power over the noise. Alice's whole budget, P_T. Default: {TX_POWER_DB}"),
+    _decibels("power_above_floor_db", None, "Transmit power over what Bob needs. Instead of `tx_power_db`"),
+    _decibels("snr_min_db", 0, "The SNR that Bob needs"),
+    Parameter.real("alpha", 1, "Channel gain. In amplitude, from Alice to Bob", ge=1e-5, le=1e5),
+    Parameter.real("alpha_hat_ratio", 1, "Bob's estimate of alpha, over alpha", ge=0, le=1000),
+    Parameter.real("sync_error", 0, "Lateness of Bob's subtraction. It may be a fraction", "samples"),
+    Parameter.real("phase_error_deg", 0, "Phase error of Bob's subtraction", "degree"),
+    _decibels("design_snr_db", 10, "The SNR at which keys are crafted. One key then serves every power"),
+    Parameter.integer("craft_frames", 500, "Training frames of each class that a key is crafted on", "frames", ge=1),
+    Parameter.real(
+        "train_snr_db", (-2, 20), "`[low, high]`: the SNRs that classifiers train on", "dB", ge=-100, le=100
+    ).as_list(2, 2),
+    *sources.parameters(SYNTHETIC),
+    *wiring.parameters(str(EPOCHS), learning_rate=0.002, schedule="cosine", input_scaling="frame"),
+]

@@ -1,0 +1,45 @@
+"""How Alice splits her power, in decibels over the noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from amc_sweep import Column, InputError, Settings
+from amc_tasks.eavesdropper.parameters import TX_POWER_DB
+from amc_tasks.units import power_of, to_db
+
+_DECIMALS = 9  # so that powers which are equal but for rounding are one cell
+
+
+@dataclass(frozen=True)
+class Split:
+    signal_db: Column
+    key_db: Column  # -inf if nothing is left for an additive key, and NaN for any other
+
+    @property
+    def has_overlay(self) -> Column:
+        return self.key_db > -np.inf
+
+    def received(self, alpha: Column) -> dict[str, Column]:
+        gain_db = 2 * to_db(alpha)
+        return {
+            "signal_db": (self.signal_db + gain_db).round(_DECIMALS),
+            "key_db": (self.key_db + gain_db).round(_DECIMALS).where(self.has_overlay),
+        }
+
+
+def split(p: Settings, is_additive: Column) -> Split:
+    """An additive key gets what is left once Bob's floor is met. With any other, the signal gets it all."""
+    if (p.tx_power_db.notnull() & p.power_above_floor_db.notnull()).any():
+        raise InputError("give tx_power_db or power_above_floor_db, not both", "power_above_floor_db")
+    floor_db = p.snr_min_db - 2 * to_db(p.alpha)
+    uses_floor = p.power_above_floor_db.notnull().any()
+    total_db = p.default(
+        "tx_power_db", (floor_db + p.power_above_floor_db).fillna(TX_POWER_DB) if uses_floor else TX_POWER_DB
+    )
+    if not is_additive.any():
+        return Split(total_db, xr.DataArray(np.nan))
+    excess_db = (total_db - floor_db).round(_DECIMALS).clip(min=0)
+    key_db = floor_db + to_db(power_of(excess_db) - 1)
+    return Split(xr.where(is_additive & (excess_db > 0), floor_db, total_db), key_db.where(is_additive))

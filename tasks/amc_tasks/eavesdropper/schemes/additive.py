@@ -1,0 +1,34 @@
+"""A waveform that repeats for ever. Each frame meets it at a random shift."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from amc_sweep import Arrays
+from amc_tasks.eavesdropper.schemes import plain
+from amc_tasks.frames import Frames, Samples
+from amc_tasks.randomness import BLOCK
+from amc_tasks.units import mean_power
+
+
+def finish(key: Arrays, frames: Frames) -> Arrays:
+    return {"waveform": key["waveform"] / np.sqrt(mean_power(key["waveform"], axis=1))[:, None]}
+
+
+class Scheme(plain.Scheme):
+    def __init__(self, key: Arrays) -> None:
+        self._waveform = key["waveform"]
+
+    def overlay(self, frames: Frames, seed: int, delay: float = 0) -> Samples:
+        period, width = self._waveform.shape[1], frames.bursts.shape[1]
+        shifts = frames.random(seed, "key shift", lambda stream: stream.integers(period, size=BLOCK))
+        repeated = self._delayed(delay)[:, (np.arange(period + width) - frames.margin) % period]
+        return sliding_window_view(repeated.astype(np.complex64), width, axis=1)[frames.labels, shifts]
+
+    def leftover_power(self, gain: complex, delay: float) -> float:
+        return float(mean_power(self._waveform - gain * self._delayed(delay)))
+
+    def _delayed(self, delay: float) -> Samples:
+        if not delay:
+            return self._waveform
+        cycles = np.fft.fftfreq(self._waveform.shape[1])
+        return np.asarray(np.fft.ifft(np.fft.fft(self._waveform) * np.exp(-2j * np.pi * cycles * delay)))

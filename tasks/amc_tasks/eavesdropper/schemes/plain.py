@@ -1,0 +1,29 @@
+"""No key, and the base of all schemes."""
+
+from amc_tasks.frames import Frames, Samples
+
+
+class Scheme:
+    """Methods take whole bursts, and are linear in them. `seed` names what is drawn for each burst."""
+
+    noise_gain = 1.0  # of Bob's inverse
+
+    def apply(self, frames: Frames, seed: int) -> Samples:
+        """Alice's filter. Its output has unit mean power."""
+        return frames.bursts
+
+    def undo(self, frames: Frames, seed: int) -> Samples:
+        """Bob's inverse, with any delay taken out."""
+        return frames.bursts
+
+    def undo_noise(self, frames: Frames, seed: int) -> Samples:
+        """The same, for noise, which was there long before the burst began."""
+        return self.undo(frames, seed)
+
+    def overlay(self, frames: Frames, seed: int, delay: float = 0) -> Samples | None:
+        """What Alice adds, at unit power and `delay` samples late."""
+        return None
+
+    def leftover_power(self, gain: complex, delay: float) -> float:
+        """Of the overlay, once Bob has subtracted `gain` times a copy that is `delay` samples late."""
+        return 0.0

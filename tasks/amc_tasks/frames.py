@@ -1,0 +1,91 @@
+"""A labelled set of frames, as every stage receives it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amc_sweep import Arrays
+from amc_tasks.randomness import BLOCK, rng
+from amc_tasks.units import mean_power
+
+Samples = NDArray[np.complex64]
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Bursts in order of class. Each is the frame that a classifier sees, with `margin` samples at both ends."""
+
+    bursts: Samples
+    labels: NDArray[np.intp]
+    classes: tuple[str, ...]
+    margin: int = 0
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def length(self) -> int:
+        return int(self.bursts.shape[1]) - 2 * self.margin
+
+    @property
+    def window(self) -> slice:
+        return slice(self.margin, self.margin + self.length)
+
+    @property
+    def samples(self) -> Samples:
+        return self.bursts[:, self.window]
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.labels, minlength=len(self.classes))
+
+    @cached_property
+    def ranks(self) -> NDArray[np.intp]:
+        """Each frame's position within its class."""
+        return np.arange(len(self)) - np.searchsorted(self.labels, self.labels)
+
+    def select(self, rows: NDArray[Any] | slice) -> Self:
+        return replace(self, bursts=self.bursts[rows], labels=self.labels[rows])
+
+    def blocks(self) -> Iterator[tuple[str, int, slice]]:
+        """The class, number and rows of each run of frames that share their random streams."""
+        for name, stop, count in zip(self.classes, np.cumsum(self.counts), self.counts, strict=True):
+            for number, start in enumerate(range(stop - count, stop, BLOCK)):
+                yield name, number, slice(start, min(start + BLOCK, stop))
+
+    def random(self, seed: int, purpose: str, draw: Callable[[np.random.Generator], NDArray[Any]]) -> NDArray[Any]:
+        """A value for each frame, where `draw` gives BLOCK of them. A frame gets the same in any set."""
+        return np.concatenate(
+            [draw(rng(seed, purpose, name, number))[: rows.stop - rows.start] for name, number, rows in self.blocks()]
+        )
+
+
+def assemble(
+    parts: Sequence[Arrays],
+    classes: tuple[str, ...],
+    count: int | None,
+    length: int,
+    margin: int,
+    unit_power: bool = False,
+    scale: Arrays | None = None,
+) -> Frames:
+    """Join stored parts, keeping at most `count` frames of a class. Recorded frames get silent margins."""
+    bursts = np.concatenate([part["bursts"] for part in parts])
+    names = np.concatenate([part["modulation"] for part in parts])
+    rows = [np.flatnonzero(names == name)[:count] for name in classes]
+    bursts = bursts[np.concatenate(rows)]
+    if unit_power:
+        bursts /= np.sqrt(mean_power(bursts, axis=1))[:, None]
+    if scale:
+        bursts *= scale["test_scale"]
+    if margin and bursts.shape[1] == length:
+        bursts = np.pad(bursts, ((0, 0), (margin, margin)))
+    return Frames(bursts, np.repeat(np.arange(len(classes)), list(map(len, rows))), classes, margin)
+
+
+def match_power(frames: Frames, like: Frames) -> Arrays:
+    return {"test_scale": np.sqrt(mean_power(like.samples) / mean_power(frames.samples))}

@@ -1,0 +1,60 @@
+"""Copies of a trained network that are laid out for speed."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor, nn
+
+from amc_tasks.models.layers import Conv, Dense, as_image, as_sequence
+from amc_tasks.models.network import Network
+
+_ONE = [1, 1]
+_RELU: tuple[str, list[float], str] = ("relu", [], "")
+
+
+class _FusedConv(nn.Module):
+    def __init__(self, layer: Conv) -> None:
+        super().__init__()
+        self._padding, self._plain, self._bias = list(layer.padding), layer.weight, layer.bias
+        self._packed: Tensor | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        image, geometry = as_image(x.to(self._bias.dtype)), (self._padding, _ONE, _ONE, 1)
+        if self._packed is None:
+            self._packed = torch.ops.mkldnn._reorder_convolution_weight(self._plain, *geometry, list(image.shape))
+        return as_sequence(torch.ops.mkldnn._convolution_pointwise(image, self._packed, self._bias, *geometry, *_RELU))
+
+
+class _FusedDense(nn.Module):
+    def __init__(self, layer: Dense, frames: int) -> None:
+        super().__init__()
+        self._packed, self._bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, frames), layer.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        flat = x.flatten(1).to(self._bias.dtype)
+        activated: Tensor = torch.ops.mkldnn._linear_pointwise(flat, self._packed, self._bias, *_RELU)
+        return activated
+
+
+def in_bf16(network: Network) -> Network:
+    """Still differentiable. Layers of our own hold bf16 weights, and autocast sees to any others."""
+    copy = deepcopy(network)
+    copy.bf16 = True
+    for layer in copy.modules():
+        if isinstance(layer, Conv | Dense):
+            layer.bfloat16()
+    return copy
+
+
+def fused(network: Network, frames: int) -> Network:
+    """For inference on a CPU: each layer and its ReLU in one oneDNN call, on weights packed once."""
+    if not (network.scale.is_cpu and torch.backends.mkldnn.is_available()):
+        return network
+    copy = deepcopy(network)
+    for parent in list(copy.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, Conv):
+                setattr(parent, name, _FusedConv(layer))
+            elif isinstance(layer, Dense):
+                setattr(parent, name, _FusedDense(layer, frames))
+    return copy

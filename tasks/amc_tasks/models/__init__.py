@@ -1,0 +1,1 @@
+"""The classifiers' architectures, one to a file. `catalogue` names them."""

@@ -1,0 +1,1 @@
+"""Synthetic signals, and the channels that they pass through."""

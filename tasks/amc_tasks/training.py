@@ -1,0 +1,155 @@
+"""The one training loop: Adam, a checkpoint after each epoch, and the best validation epoch kept."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from amc_sweep import Arrays, InputError, current_task
+from amc_tasks.frames import Frames, Samples
+from amc_tasks.hardware import assigned_device, repeatable_arithmetic, uses_bf16
+from amc_tasks.models.network import Network, from_arrays, to_arrays
+from amc_tasks.randomness import rng
+from amc_tasks.units import mean_power
+
+Present = Callable[[Frames, np.random.Generator], Samples]  # the frames as one epoch sees them
+Harden = Callable[[Network, Tensor, Tensor, float], Tensor]  # a batch's frames, given labels and the share done
+
+_CURVES = ("train_accuracy", "validation_accuracy", "validation_loss", "epoch_seconds")
+_WARM_UP = 0.03
+_ABOVE_CHANCE = 0.02
+
+
+def fit(
+    network: Callable[[int, int], Network],
+    frames: Frames,
+    validation: Frames,
+    present: Present | None,
+    harden: Harden | None,
+    epochs: int,
+    learning_rate: float,
+    schedule: str,
+    batch_size: int,
+    precision: str,
+    seed: int,
+    replica: int,
+) -> Arrays:
+    """Returns the weights, the curves and the frames used. Replicas differ in initial weights and batch order."""
+    device = assigned_device()
+    present = present or (lambda frames, stream: frames.samples)
+    with torch.random.fork_rng([device] if device.type == "cuda" else []), repeatable_arithmetic():
+        torch.manual_seed(rng(seed, "weights", replica).integers(2**62))
+        model = network(frames.length, len(frames.classes)).to(device)
+        model.calibrate(mean_power(frames.samples), frames.length)
+        model.bf16 = uses_bf16(device, precision)
+        run = _Run(model, learning_rate, schedule, epochs, batch_size, harden)
+        run.resume(current_task().restore())
+        held_out = _tensors(present(validation, rng(seed, "validation noise")), validation.labels, device)
+        for epoch in range(len(run.curves), epochs):
+            # Every draw of an epoch comes from its own stream, so a resumed training repeats it exactly.
+            stream = rng(seed, "epoch", replica, epoch)
+            torch.manual_seed(stream.integers(2**62))
+            started, order = time.perf_counter(), stream.permutation(len(frames))
+            accuracy = run.train_epoch(*_tensors(present(frames, stream)[order], frames.labels[order], device))
+            run.record(accuracy, *run.validate(*held_out), time.perf_counter() - started)
+            current_task().checkpoint((epoch + 1) / epochs, run.state)
+    curves = dict(zip(_CURVES, np.array(run.curves).T, strict=True))
+    _refuse_chance(curves["validation_accuracy"].max(), len(frames.classes))
+    sizes = {"frame_length": np.array(frames.length), "train_count": frames.counts}
+    return run.best | curves | sizes | {"classes": np.array(frames.classes), "best_epoch": np.array(run.best_epoch + 1)}
+
+
+class _Run:
+    def __init__(
+        self, model: Network, learning_rate: float, schedule: str, epochs: int, batch_size: int, harden: Harden | None
+    ) -> None:
+        self._model, self._harden, self._batch_size = model, harden, batch_size
+        self._peak_rate, self._schedule, self._epochs = learning_rate, schedule, epochs
+        self._optimiser = torch.optim.Adam(
+            [p for p in model.parameters() if p.requires_grad], learning_rate, fused=True
+        )
+        self.curves: list[tuple[float, ...]] = []
+        self.best: dict[str, Any] = {}
+
+    @property
+    def best_epoch(self) -> int:
+        """By validation accuracy, and among equals by validation loss."""
+        return max(range(len(self.curves)), key=lambda epoch: (self.curves[epoch][1], -self.curves[epoch][2]))
+
+    def train_epoch(self, samples: Tensor, labels: Tensor) -> float:
+        model, predictions = self._model.train(), []
+        inputs = samples if self._harden else model.front_end(samples)
+        batches = list(zip(inputs.split(self._batch_size), labels.split(self._batch_size), strict=True))
+        for step, (batch, truth) in enumerate(batches):
+            done = (len(self.curves) + (step + 0.5) / len(batches)) / self._epochs
+            self._optimiser.param_groups[0]["lr"] = self._rate(done)
+            logits = model(self._harden(model, batch, truth, done)) if self._harden else model.classify(batch)
+            functional.cross_entropy(logits, truth).backward()
+            self._optimiser.step()
+            self._optimiser.zero_grad()
+            predictions.append(logits.detach())
+        return _mean_over_classes(torch.cat(predictions), labels)
+
+    def validate(self, samples: Tensor, labels: Tensor) -> tuple[float, float]:
+        model = self._model.eval()
+        if self._harden:  # the epoch to keep is the one that holds up best under the full attack
+            pairs = zip(samples.split(self._batch_size), labels.split(self._batch_size), strict=True)
+            samples = torch.cat([self._harden(model, batch, truth, 1.0) for batch, truth in pairs])
+        with torch.no_grad():
+            logits = torch.cat([model(batch) for batch in samples.split(self._batch_size)])
+        return _mean_over_classes(logits, labels), float(functional.cross_entropy(logits, labels))
+
+    def record(self, *measures: float) -> None:
+        self.curves.append(measures)
+        if self.best_epoch == len(self.curves) - 1:
+            self.best = to_arrays(self._model.state_dict(), "weights/")
+
+    def state(self) -> Arrays:
+        moments = {
+            f"{n}/{name}": t for n, own in self._optimiser.state_dict()["state"].items() for name, t in own.items()
+        }
+        current = to_arrays(self._model.state_dict(), "current/") | to_arrays(moments, "adam/")
+        return self.best | current | {"curves": np.array(self.curves)}
+
+    def resume(self, saved: Arrays | None) -> None:
+        if saved is None:
+            return
+        self.curves = [tuple(row) for row in saved["curves"]]
+        self.best = {name: array for name, array in saved.items() if name.startswith("weights/")}
+        self._model.load_state_dict(from_arrays(saved, "current/"))
+        parameters = self._optimiser.param_groups[0]["params"]
+        for name, moment in from_arrays(saved, "adam/").items():
+            number, kind = name.split("/")
+            parameter = parameters[int(number)]
+            # The fused step walks memory, so a moment must be laid out as its parameter is.
+            restored = torch.empty_like(parameter).copy_(moment) if moment.dim() else moment.to(parameter.device)
+            self._optimiser.state[parameter][kind] = restored
+
+    def _rate(self, done: float) -> float:
+        if self._schedule == "constant":
+            return self._peak_rate
+        return self._peak_rate * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+
+
+def _tensors(samples: Samples, labels: Any, device: torch.device) -> tuple[Tensor, Tensor]:
+    return torch.tensor(samples, device=device), torch.tensor(labels, device=device)
+
+
+def _mean_over_classes(logits: Tensor, labels: Tensor) -> float:
+    correct = ((logits.argmax(1) == labels) & logits.isfinite().all(1)).cpu().numpy()
+    classes = labels.cpu().numpy()
+    return float(np.mean(np.bincount(classes, correct) / np.bincount(classes)))
+
+
+def _refuse_chance(accuracy: float, classes: int) -> None:
+    """A dead network has no gradients, so it would look immune to every attack."""
+    if accuracy < 1 / classes + _ABOVE_CHANCE:
+        raise InputError(
+            f"training ended at chance: the best validation accuracy was {accuracy:.3f} with {classes} classes; "
+            "try more epochs or frames, a lower learning_rate, or another input_scaling"
+        )

@@ -1,0 +1,1 @@
+"""Sahay et al.: how well an attack on one classifier transfers to another."""

@@ -1,0 +1,1 @@
+"""The ways to perturb a test frame. `catalogue` names them."""
