@@ -14,6 +14,7 @@ from amc_sweep.worker import library_versions
 
 _SHOW_EVERY_S = 0.5
 _FLUSH_EVERY_S = 2.0
+_MEASURE_FOR_S = 3.0  # before estimating the time left
 _MOST_FAILURES_STORED = 100
 _MOST_FAILURES_SHOWN = 5
 _MOST_CHECKPOINTS_READ = 16
@@ -25,7 +26,8 @@ class Monitor:
         self._inventory = scheduler.inventory
         self._counts = self._inventory.counts()
         self._failures: list[dict[str, Any]] = []
-        self._first_seen: dict[str, tuple[float, float]] = {}
+        self._busy_s = dict.fromkeys(self._counts, 0.0)
+        self._last_look: dict[str, tuple[float, bool]] = {}
         self._next_show = self._next_flush = 0.0
 
     def tick(self) -> None:
@@ -70,11 +72,12 @@ class Monitor:
         tally, todo, now = self._tally(stage), self._counts[stage]["todo"], time.monotonic()
         running = [batch.job for batch in self._scheduler.running if batch.job.stage.name == stage]
         done = tally["complete"] - tally["from_cache"] + self._partly_done(running)
-        if running or done:
-            self._first_seen.setdefault(stage, (now, done))
-        since, done_then = self._first_seen.get(stage, (now, done))
-        remaining = todo - done - tally["failed"]
-        seconds_left = (now - since) * remaining / (done - done_then) if done > done_then else None
+        # Only time spent at work counts: a stage may run one cell and then wait minutes for an input.
+        last_look, was_running = self._last_look.get(stage, (now, False))
+        self._busy_s[stage] += (now - last_look) * bool(running or was_running)
+        self._last_look[stage] = now, bool(running)
+        is_measured = done and self._busy_s[stage] >= _MEASURE_FOR_S
+        seconds_left = self._busy_s[stage] * (todo - done - tally["failed"]) / done if is_measured else None
         return StageProgress(stage, todo, done, tally["failed"], seconds_left)
 
     def _partly_done(self, running: list[Any]) -> float:

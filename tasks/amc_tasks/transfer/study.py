@@ -1,0 +1,108 @@
+"""Wires the `transfer` study."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from amc_sweep import ArtifactStage, Column, InputError, Settings, Study, TableStage, Variable, bind, each
+from amc_tasks import wiring
+from amc_tasks.sources import Sources, snr_range
+from amc_tasks.transfer.parameters import BUDGET, PARAMETERS, SYNTHETIC, SYNTHETIC_SNR_DB, paper_epochs
+from amc_tasks.units import to_db
+
+_PERTURB = ArtifactStage(
+    "perturb",
+    "amc_tasks.transfer.perturb:perturb",
+    gpu=True,
+    scales_with=("steps", "restarts", *wiring.SCALES_WITH_FRAMES),
+)
+_CLASSIFY = TableStage(
+    "classify",
+    "amc_tasks.transfer.classify:classify",
+    ("budget", "psr_db"),
+    gpu=True,
+    scales_with=wiring.SCALES_WITH_FRAMES,
+)
+_RADIOML_NORM = 1.05  # of a frame with sum|x| = 1, times the square root of its length
+
+
+def wire(p: Settings) -> dict[str, Variable]:
+    usual_snr_db = snr_range(p, "data_snr_db") or SYNTHETIC_SNR_DB
+    data = Sources(
+        p, SYNTHETIC, lambda snr_db: bind("amc_tasks.signals.radioml:received", snr_db=snr_db or usual_snr_db)
+    )
+    train, validation = data.train(p.test_snr_db), data.validation(p.test_snr_db)
+    scale = data.test_scale(train, p.test_snr_db)
+    test, given_epochs = data.test(p.test_snr_db, scale=scale), p.epochs
+
+    def trained(model: Column, features: Column, replica: int = 0) -> wiring.Trained:
+        epochs = each(lambda given, *choice: given or paper_epochs(*choice), given_epochs, model, features)
+        return wiring.train(p, p.pick("model", model), train, validation, epochs, features, replica=replica)
+
+    p.pick("model")  # records the target's own defaults in the result
+    epochs = p.default("epochs", each(paper_epochs, p.model, p.features))
+    target, surrogate = trained(p.model, p.features), each(lambda own, target: own or target, p.source_model, p.model)
+    sources = {
+        "iq": lambda: trained(surrogate, "iq"),
+        "dft": lambda: trained(surrogate, "dft"),
+        "self": lambda: target,
+        "twin": lambda: trained(p.model, p.features, replica=1),
+    }
+    named = {name: sources[name]().classifier for name in p.source.values.flat}
+    source = each(lambda name, /, **classifiers: classifiers[name], p.source, **named)
+
+    size = _size(p, data)
+    kind = p.options("attack")
+    perturbation = each(_perturbation, kind, p.pick("attack"), classifier=source, frames=test, seed=p.seed, **size)
+    on_test = {"classifier": target.classifier, "frames": test, "half_width": p.ci_half_width}
+    is_attacked = perturbation.notnull()
+    attacked = _CLASSIFY(
+        **on_test, perturbation=perturbation, **{name: s.where(is_attacked) for name, s in size.items()}
+    )
+    clean = _CLASSIFY(**on_test, perturbation=None, budget=None, psr_db=None)
+    return {
+        **wiring.score_variables(attacked, "", "Target's", data.classes),
+        "clean_accuracy": Variable(clean, "accuracy", "Target's accuracy with no attack"),
+        "achieved_psr_db": Variable(attacked, "psr_db", "Perturbations' power over the frames'", "dB"),
+        "test_scale": Variable(scale, "test_scale", "Factor that brought test_data to the training set's power"),
+        **wiring.training_variables(target.weights, epochs, data.classes),
+    }
+
+
+def _size(p: Settings, data: Sources) -> dict[str, Column]:
+    """The budget in one of its two forms. A norm means little until it is set beside the frames', so say that."""
+    if p.psr_db.notnull().any():
+        if p.budget.notnull().any() or p.psr_db.isnull().any():
+            raise InputError("give budget or psr_db, not both", "psr_db")
+        return {"budget": p.budget, "psr_db": p.psr_db}
+    budget = p.default("budget", BUDGET)
+    largest = float(budget.max())
+    if largest and (p.attack != "none").any():
+        frame_norm = xr.where(data.frame_norm.notnull(), data.frame_norm, _RADIOML_NORM / np.sqrt(data.length))
+        ratios = " or ".join(f"{2 * to_db(largest / norm):.1f} dB" for norm in np.unique(frame_norm))
+        p.notes.append(f"A budget of {largest:g} is a perturbation-to-signal ratio of {ratios} on these frames")
+    return {"budget": budget, "psr_db": p.psr_db}
+
+
+def _perturbation(kind: Any, attack: Any, budget: float | None, psr_db: float | None, **arguments: Any) -> Any:
+    if attack is None or budget == 0:
+        return None
+    size = {"budget": None, "psr_db": None} if kind.scales else {"budget": budget, "psr_db": psr_db}
+    return _PERTURB(attack=attack, **size, **arguments)
+
+
+STUDY = Study(
+    "transfer",
+    "How well attacks on one classifier transfer to another, on IQ or DFT features (Sahay et al.).",
+    PARAMETERS,
+    wire,
+    starter={
+        "features": "[iq, dft]",
+        "attack": "[noise, fgsm, bim]",
+        "budget": "{start: 0, stop: 0.02, step: 0.005}",
+        "train_frames": "1500",
+        "test_frames": "200",
+        "epochs": "5",
+    },
+)
