@@ -1,6 +1,7 @@
 """A trained network at work: quick decisions that are those of fp32, and logits to differentiate."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from amc_sweep import Arrays, current_task
 from amc_tasks.frames import Samples
-from amc_tasks.fused import fused, in_bf16
+from amc_tasks.fused import fused
 from amc_tasks.hardware import assigned_device, repeatable_arithmetic, uses_bf16
 from amc_tasks.models.network import Network, from_arrays
 
@@ -28,7 +29,7 @@ class Classifier:
             self.network = network(length, len(weights["classes"]))
         self.network.load_state_dict(from_arrays(weights, "weights/"))
         self.network.to(self.device).eval().requires_grad_(False)
-        self._differentiable = in_bf16(self.network) if uses_bf16(self.device, precision) else self.network
+        self._differentiable = deepcopy(self.network).use_bf16() if uses_bf16(self.device, precision) else self.network
 
     def __call__(self, frames: Tensor) -> Tensor:
         """Logits that gradients flow through."""

@@ -1,4 +1,4 @@
-"""Copies of a trained network that are laid out for speed."""
+"""A copy of a trained network that is laid out for inference."""
 
 from copy import deepcopy
 
@@ -34,16 +34,6 @@ class _FusedDense(nn.Module):
         flat = x.flatten(1).to(self._bias.dtype)
         activated: Tensor = torch.ops.mkldnn._linear_pointwise(flat, self._packed, self._bias, *_RELU)
         return activated
-
-
-def in_bf16(network: Network) -> Network:
-    """Still differentiable. Layers of our own hold bf16 weights, and autocast sees to any others."""
-    copy = deepcopy(network)
-    copy.bf16 = True
-    for layer in copy.modules():
-        if isinstance(layer, Conv | Dense):
-            layer.bfloat16()
-    return copy
 
 
 def fused(network: Network, frames: int) -> Network:

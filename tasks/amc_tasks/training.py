@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from amc_sweep import Arrays, InputError, current_task
+from amc_tasks.adam import Adam
 from amc_tasks.frames import Frames, Samples
 from amc_tasks.hardware import assigned_device, repeatable_arithmetic, uses_bf16
 from amc_tasks.models.network import Network, from_arrays, to_arrays
@@ -46,8 +47,9 @@ def fit(
         torch.manual_seed(rng(seed, "weights", replica).integers(2**62))
         model = network(frames.length, len(frames.classes)).to(device)
         model.calibrate(mean_power(frames.samples), frames.length)
-        model.bf16 = uses_bf16(device, precision)
         run = _Run(model, learning_rate, schedule, epochs, batch_size, harden)
+        if uses_bf16(device, precision):
+            model.use_bf16()
         run.resume(current_task().restore())
         held_out = _tensors(present(validation, rng(seed, "validation noise")), validation.labels, device)
         for epoch in range(len(run.curves), epochs):
@@ -70,9 +72,8 @@ class _Run:
     ) -> None:
         self._model, self._harden, self._batch_size = model, harden, batch_size
         self._peak_rate, self._schedule, self._epochs = learning_rate, schedule, epochs
-        self._optimiser = torch.optim.Adam(
-            [p for p in model.parameters() if p.requires_grad], learning_rate, fused=True
-        )
+        self._trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+        self._optimiser = Adam(list(self._trained.values()))
         self.curves: list[tuple[float, ...]] = []
         self.best: dict[str, Any] = {}
 
@@ -87,11 +88,8 @@ class _Run:
         batches = list(zip(inputs.split(self._batch_size), labels.split(self._batch_size), strict=True))
         for step, (batch, truth) in enumerate(batches):
             done = (len(self.curves) + (step + 0.5) / len(batches)) / self._epochs
-            self._optimiser.param_groups[0]["lr"] = self._rate(done)
             logits = model(self._harden(model, batch, truth, done)) if self._harden else model.classify(batch)
-            functional.cross_entropy(logits, truth).backward()
-            self._optimiser.step()
-            self._optimiser.zero_grad()
+            self._optimiser.step(functional.cross_entropy(logits, truth), self._rate(done))
             predictions.append(logits.detach())
         return _mean_over_classes(torch.cat(predictions), labels)
 
@@ -107,13 +105,10 @@ class _Run:
     def record(self, *measures: float) -> None:
         self.curves.append(measures)
         if self.best_epoch == len(self.curves) - 1:
-            self.best = to_arrays(self._model.state_dict(), "weights/")
+            self.best = to_arrays(self._weights(), "weights/")
 
     def state(self) -> Arrays:
-        moments = {
-            f"{n}/{name}": t for n, own in self._optimiser.state_dict()["state"].items() for name, t in own.items()
-        }
-        current = to_arrays(self._model.state_dict(), "current/") | to_arrays(moments, "adam/")
+        current = to_arrays(self._weights(), "current/") | to_arrays(self._optimiser.state, "adam/")
         return self.best | current | {"curves": np.array(self.curves)}
 
     def resume(self, saved: Arrays | None) -> None:
@@ -122,13 +117,11 @@ class _Run:
         self.curves = [tuple(row) for row in saved["curves"]]
         self.best = {name: array for name, array in saved.items() if name.startswith("weights/")}
         self._model.load_state_dict(from_arrays(saved, "current/"))
-        parameters = self._optimiser.param_groups[0]["params"]
-        for name, moment in from_arrays(saved, "adam/").items():
-            number, kind = name.split("/")
-            parameter = parameters[int(number)]
-            # The fused step walks memory, so a moment must be laid out as its parameter is.
-            restored = torch.empty_like(parameter).copy_(moment) if moment.dim() else moment.to(parameter.device)
-            self._optimiser.state[parameter][kind] = restored
+        for name, tensor in from_arrays(saved, "adam/").items():
+            self._optimiser.state[name].copy_(tensor)
+
+    def _weights(self) -> dict[str, Tensor]:
+        return self._model.state_dict() | dict(zip(self._trained, self._optimiser.masters, strict=True))
 
     def _rate(self, done: float) -> float:
         if self._schedule == "constant":

@@ -8,69 +8,57 @@ _POOL_OFFSETS = 2**20
 _MASK_STRIDE = 257  # shares no factor with a layer's width, so that frames drop different units
 
 
-class MaskPool(nn.Module):
-    """Dropout masks, cut at random from a pool drawn once. Drawing each afresh takes half of a step."""
+class _Rectified(nn.Module):
+    """Weights, ReLU and dropout. Masks are cut from a pool drawn once: fresh ones take half of a step."""
 
-    def __init__(self, dropout: float) -> None:
+    def __init__(self, weight: Tensor, dropout: float) -> None:
         super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(weight))
+        self.bias = nn.Parameter(torch.zeros(len(weight)))
         self.dropout = dropout
-        self._pool = torch.empty(0)
-        self._seed = int(torch.randint(2**62, ()))
+        self._pool, self._pool_seed = torch.empty(0), int(torch.randint(2**62, ()))
 
     @property
-    def gain(self) -> float:
-        """What keeps the mean activation the same while units are dropped."""
-        return 1 / (1 - self.dropout) if self.training else 1.0
+    def is_dropping(self) -> bool:
+        return self.training and self.dropout > 0
 
-    def forward(self, before_relu: Tensor) -> Tensor:
-        if self.training and self.dropout:
-            # Unseen by autograd, and rightly: the ReLU passes no gradient where its output is zero.
-            before_relu.detach().mul_(self._mask(before_relu))
-        return before_relu.relu_()
-
-    def _mask(self, like: Tensor) -> Tensor:
-        frames, width = len(like), like[0].numel()
-        needed = _POOL_OFFSETS + frames * _MASK_STRIDE + width
+    def mask(self, like: Tensor, kept: float) -> Tensor:
+        """0 for a dropped unit and `kept` for the others."""
+        needed = _POOL_OFFSETS + len(like) * _MASK_STRIDE + like.stride(0)
         if len(self._pool) < needed:
-            uniform = torch.rand(needed, generator=torch.Generator().manual_seed(self._seed))
-            self._pool = (uniform >= self.dropout).to(like)
-        # Laid out in memory as the activation is, so that the product runs straight through both.
-        return self._pool.as_strided(
-            like.shape, (_MASK_STRIDE, *like.stride()[1:]), int(torch.randint(_POOL_OFFSETS, ()))
-        )
+            uniform = torch.rand(needed, generator=torch.Generator().manual_seed(self._pool_seed))
+            self._pool = (kept * (uniform >= self.dropout)).to(like)
+        offset = int(torch.randint(_POOL_OFFSETS, ()))
+        return self._pool.as_strided(like.shape, (_MASK_STRIDE, *like.stride()[1:]), offset)
 
 
-class Dense(nn.Module):
-    """A fully connected layer with ReLU and dropout, on the flattened input."""
+class Dense(_Rectified):
+    """A fully connected layer on the flattened input."""
 
     def __init__(self, inputs: int, units: int, dropout: float = 0.0) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(units, inputs)))
-        self.bias = nn.Parameter(torch.zeros(units))
-        self.activate = MaskPool(dropout)
+        super().__init__(torch.empty(units, inputs), dropout)
 
     def forward(self, x: Tensor) -> Tensor:
-        gain = self.activate.gain
-        before_relu = torch.addmm(self.bias, x.flatten(1), self.weight.T, beta=gain, alpha=gain)
-        activated: Tensor = self.activate(before_relu)
-        return activated
+        active = functional.linear(x.flatten(1), self.weight, self.bias).relu_()
+        return active * self.mask(active, 1 / (1 - self.dropout)) if self.is_dropping else active
 
 
-class Conv(nn.Module):
-    """A convolution over time with ReLU and dropout. It is unpadded unless `same` is set."""
+class Conv(_Rectified):
+    """A convolution over time. It is unpadded unless `same` is set."""
 
     def __init__(self, inputs: int, maps: int, width: int, dropout: float = 0.0, same: bool = False) -> None:
-        super().__init__()
-        weight = nn.init.xavier_uniform_(torch.empty(maps, inputs, 1, width))
-        self.weight = nn.Parameter(weight.contiguous(memory_format=torch.channels_last))
-        self.bias = nn.Parameter(torch.zeros(maps))
+        super().__init__(torch.empty(maps, inputs, 1, width, memory_format=torch.channels_last), dropout)
         self.padding = (0, width // 2 if same else 0)
-        self.activate = MaskPool(dropout)
 
     def forward(self, x: Tensor) -> Tensor:
-        gain = self.activate.gain
-        weight, bias = (self.weight, self.bias) if gain == 1 else (self.weight * gain, self.bias * gain)
-        return as_sequence(self.activate(functional.conv2d(as_image(x), weight, bias, padding=self.padding)))
+        if not self.is_dropping:
+            return as_sequence(functional.conv2d(as_image(x), self.weight, self.bias, padding=self.padding).relu_())
+        # There are far more outputs than weights. So dropout's gain goes on the weights, and its mask
+        # is hidden from autograd, rightly: the ReLU passes no gradient where its output is zero.
+        gain = 1 / (1 - self.dropout)
+        maps = functional.conv2d(as_image(x), gain * self.weight, gain * self.bias, padding=self.padding)
+        maps.detach().mul_(self.mask(maps, 1))
+        return as_sequence(maps.relu_())
 
 
 class Lstm(nn.Module):
@@ -97,15 +85,14 @@ class Lstm(nn.Module):
 
     def _padded(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The same LSTM with idle units added up to a multiple of 16, at which oneDNN is a third faster."""
-        idle = -self.cell.hidden_size % 16
-        weights = [
-            functional.pad(weight.unflatten(0, (4, -1)).transpose(1, -1), (0, idle)).transpose(1, -1).flatten(0, 1)
-            for weight in self.cell.parameters()
-        ]
-        weights[1] = functional.pad(weights[1], (0, idle))
-        state = x.new_zeros(1, len(x), self.cell.hidden_size + idle)
-        flat = [weight.to(x.dtype).contiguous() for weight in weights]
-        outputs, last, _ = torch.lstm(x, (state, state), flat, True, 1, 0.0, torch.is_grad_enabled(), False, True)
+        units = self.cell.hidden_size
+        idle, weights = -units % 16, [weight.to(x.dtype) for weight in self.cell.parameters()]
+        if idle:
+            gates = (weight.view(4, units, -1) for weight in weights)
+            weights = [functional.pad(g, (0, idle * (n == 1), 0, idle)).flatten(0, 1) for n, g in enumerate(gates)]
+            weights[2:] = [bias.flatten() for bias in weights[2:]]
+        state = x.new_zeros(1, len(x), units + idle)
+        outputs, last, _ = torch.lstm(x, (state, state), weights, True, 1, 0.0, torch.is_grad_enabled(), False, True)
         return outputs, last
 
 

@@ -1,12 +1,14 @@
 """An architecture behind its front end, so that gradients reach the samples as they were received."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+
+from amc_tasks.models.layers import Conv, Dense
 
 Architecture = Callable[[int, int], nn.Module]
 
@@ -27,6 +29,14 @@ class Network(nn.Module):
         if self.scaling != "none":
             power = mean_power if self.scaling == "constant" else 1.0
             self.scale.fill_((power * (length if self.features == "dft" else 1)) ** -0.5)
+
+    def use_bf16(self) -> Self:
+        """Layers of our own then hold bf16 weights, and autocast sees to any others."""
+        self.bf16 = True
+        for layer in self.modules():
+            if isinstance(layer, Conv | Dense):
+                layer.bfloat16()
+        return self
 
     def front_end(self, frames: Tensor) -> Tensor:
         if self.scaling == "frame":
