@@ -38,7 +38,9 @@ class Parameter:
     spell: Callable[[str], str] = str
 
     @classmethod
-    def real(cls, name: str, default: float | None, help: str, unit: str = "1", **bounds: float) -> Self:
+    def real(
+        cls, name: str, default: float | tuple[float, ...] | None, help: str, unit: str = "1", **bounds: float
+    ) -> Self:
         return cls(name, float, default, help, unit, bounds)
 
     @classmethod

@@ -44,7 +44,7 @@ class Classifier:
         assigned_device()
         current_task().hardware["precision"] = "bf16 with fp32 for near-ties" if self._differentiable.bf16 else "fp32"
         with torch.inference_mode(), repeatable_arithmetic():
-            heard = torch.from_numpy(np.require(frames, np.complex64, "CW")).to(self.device)
+            heard = torch.from_numpy(np.require(frames, np.complex64, ["C", "W"])).to(self.device)
             heard = heard.reshape(len(heard), -1, heard.shape[-1])
             scores = self.scores(heard, exact=False)
             valid = scores.isfinite().all(1)
@@ -60,7 +60,7 @@ class Classifier:
             features = network.front_end(block)
             broken = 0 * features.sum((1, 2))[:, None]  # a fused ReLU would turn NaN into 0
             logits.append(torch.cat([network.classify(batch) for batch in features.split(self.batch_size)]) + broken)
-        return torch.cat(logits).unflatten(0, heard.shape[:2]).sum(1)
+        return torch.cat(logits).view(*heard.shape[:2], -1).sum(1)
 
     @cached_property
     def _quick(self) -> Network:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from amc_sweep import Arrays, ArtifactStage, Column, InputError, Parameter, Settings, each, warm
+from amc_sweep import ArtifactStage, Column, InputError, Parameter, Settings, each, warm
 from amc_sweep.errors import unknown
 from amc_tasks.randomness import BLOCK
 from amc_tasks.recordings.formats import files_of
@@ -31,6 +31,13 @@ class Synthetic:
     classes: tuple[str, ...]
     train_frames: int
     test_frames: int
+
+
+@dataclass(frozen=True)
+class _Summary:
+    classes: tuple[str, ...]
+    frame_length: int
+    frame_norm: float
 
 
 def parameters(synthetic: Synthetic) -> list[Parameter]:
@@ -75,8 +82,8 @@ class Sources:
         self._recording = each(lambda path, length: self._open("data", path, length), p.data, p.frame_length)
         summaries = each(lambda r: r and self._summary(r, p.modulations.item(), self._snr_db), self._recording)
         self.classes = self._agree_on_classes(summaries, synthetic.classes)
-        self.length = p.default("frame_length", each(lambda s: int(s.frame_length) if s else 128, summaries))
-        self.frame_norm = each(lambda s: s and float(s.frame_norm), summaries)
+        self.length = p.default("frame_length", each(lambda s: s.frame_length if s else 128, summaries))
+        self.frame_norm = each(lambda s: s and s.frame_norm, summaries)
         self._test_recording = each(
             lambda path, length: self._open("test_data", path, length), p.test_data, self.length
         )
@@ -163,12 +170,14 @@ class Sources:
         file = self._p.file(name, path, files_of)
         return warm("amc_tasks.recordings.formats:open_recording", path=file, frame_length=length)
 
-    def _summary(self, recording: Any, classes: Any, snr_db: Any, setting: str = "data_snr_db") -> "_Summary":
-        return _Summary(self._p.consult(_SURVEY(recording=recording, classes=classes, snr_db=snr_db, setting=setting)))
+    def _summary(self, recording: Any, classes: Any, snr_db: Any, setting: str = "data_snr_db") -> _Summary:
+        survey = _SURVEY(recording=recording, classes=classes, snr_db=snr_db, setting=setting)
+        found = self._p.consult(survey)
+        return _Summary(tuple(found["classes"].tolist()), int(found["frame_length"]), float(found["frame_norm"]))
 
     def _agree_on_classes(self, summaries: Column, synthetic: tuple[str, ...]) -> tuple[str, ...]:
         given = self._p.modulations.item()
-        found = each(lambda s: tuple(s.classes.tolist()) if s else synthetic, summaries)
+        found = each(lambda s: s.classes if s else synthetic, summaries)
         classes, *others = {given} if isinstance(given, tuple) else set(found.values.flat)
         if others:
             raise InputError("the values of data have different classes; list the ones to use in modulations", "data")
@@ -180,15 +189,6 @@ class Sources:
                     raise InputError(unknown("synthetic modulation", name, SYNTHETIC_CLASSES), "modulations")
         self._p.default("modulations", classes)
         return tuple(classes)
-
-
-class _Summary:
-    def __init__(self, arrays: Arrays) -> None:
-        self.classes, self.frame_length, self.frame_norm = (
-            arrays["classes"],
-            arrays["frame_length"],
-            arrays["frame_norm"],
-        )
 
 
 def snr_range(p: Settings, name: str) -> tuple[float, float] | None:

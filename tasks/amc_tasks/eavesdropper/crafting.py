@@ -32,7 +32,7 @@ class Design:
         return self.classifier.tensor(complex_normal(self.stream, frames, self.frames.length))
 
     def received(self, sent: Tensor, noise: Tensor) -> Tensor:
-        return amplitude_of(self.snr_db) * sent + noise  # type: ignore[no-any-return]
+        return float(amplitude_of(self.snr_db)) * sent + noise
 
     def gradients(self, received: Tensor) -> Tensor:
         batches = zip(*(whole.split(self.classifier.batch_size) for whole in (received, self.labels)), strict=True)

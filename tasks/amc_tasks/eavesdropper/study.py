@@ -56,7 +56,9 @@ def wire(p: Settings) -> dict[str, Variable]:
     # Nor, to Bob, is a key that he subtracts exactly.
     at_bob, bob_is_keyed = split.received(p.alpha) | dict.fromkeys(_ERRORS), ~is_additive
     if is_additive.any():
-        errors = dict(zip(_ERRORS, (p.alpha_hat_ratio, p.phase_error_deg % 360, p.sync_error), strict=True))
+        errors: dict[str, Column] = dict(
+            zip(_ERRORS, (p.alpha_hat_ratio, p.phase_error_deg % 360, p.sync_error), strict=True)
+        )
         errs = split.has_overlay & ((errors["ratio"] != 1) | (errors["phase_error_deg"] != 0) | (p.sync_error != 0))
         at_bob |= {name: column.where(errs) for name, column in (errors | {"key_db": at_bob["key_db"]}).items()}
         bob_is_keyed = bob_is_keyed | errs

@@ -1,5 +1,6 @@
 """Pulse shapes as functions of time in symbols, and pulse shaping with each frame's own timing."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -40,7 +41,7 @@ def gaussian(t: Times) -> Times:
 def matched_filter() -> Times:
     """The root-raised cosine as unit-energy taps, centred."""
     half = SPAN * SAMPLES_PER_SYMBOL // 2
-    return root_raised_cosine(np.arange(-half, half + 1) / SAMPLES_PER_SYMBOL) / np.sqrt(SAMPLES_PER_SYMBOL)
+    return root_raised_cosine(np.arange(-half, half + 1) / SAMPLES_PER_SYMBOL) / math.sqrt(SAMPLES_PER_SYMBOL)
 
 
 def shape(symbols: NDArray[np.float32], pulse: Pulse, timings: NDArray[Any]) -> NDArray[np.float32]:

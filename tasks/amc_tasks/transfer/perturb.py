@@ -50,8 +50,8 @@ def perturb(
         return frames.random(seed, f"attack {draw}", lambda stream: complex_normal(stream, BLOCK, frames.length))
 
     def directions(rows: slice) -> NDArray[np.complex64]:
-        tensors = (classifier.tensor(array[rows]) for array in (frames.samples, frames.labels, radius))
-        victims = Victims(classifier, *tensors, noise=lambda draw: classifier.tensor(noise(draw)[rows]))  # type: ignore[misc]
+        samples, labels, own_radius = (classifier.tensor(a[rows]) for a in (frames.samples, frames.labels, radius))
+        victims = Victims(classifier, samples, labels, own_radius, lambda draw: classifier.tensor(noise(draw)[rows]))
         direction = attack(victims).detach() / victims.radius
         if not direction.isfinite().all():
             raise ValueError("the attack returned NaN or infinite samples")

@@ -51,7 +51,7 @@ class Ascent:
             logits = design.logits(design.received(transmit(candidate[None], everything)[0], noise))
             return int((logits.argmax(1) != design.labels).sum())
 
-        return max(parameters.detach(), key=errors)
+        return max(parameters.detach().unbind(), key=errors)
 
 
 def within_radius(free: Tensor, radius: float) -> Tensor:

@@ -22,7 +22,7 @@ class Scheme(plain.Scheme):
         period, width = self._waveform.shape[1], frames.bursts.shape[1]
         shifts = frames.random(seed, "key shift", lambda stream: stream.integers(period, size=BLOCK))
         repeated = self._delayed(delay)[:, (np.arange(period + width) - frames.margin) % period]
-        return sliding_window_view(repeated.astype(np.complex64), width, axis=1)[frames.labels, shifts]
+        return np.asarray(sliding_window_view(repeated.astype(np.complex64), width, axis=1)[frames.labels, shifts])
 
     def leftover_power(self, gain: complex, delay: float) -> float:
         return float(mean_power(self._waveform - gain * self._delayed(delay)))
