@@ -1,0 +1,1 @@
+"""Figures, reports and tables of a result, whatever its study."""

@@ -1,0 +1,1 @@
+"""The standard figures of the built-in studies."""
