@@ -10,3 +10,4 @@ fixed:
   model: cnn
   modulations: [CPFSK, GFSK, PAM4, QPSK]
   data_snr_db: [18, 18]
+  epochs: 25  # a third of the paper's, for twelve trainings; validation accuracy is level by then

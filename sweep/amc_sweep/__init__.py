@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from amc_sweep.graph import TableStage as TableStage
     from amc_sweep.graph import bind as bind
     from amc_sweep.graph import each as each
+    from amc_sweep.graph import only as only
     from amc_sweep.graph import warm as warm
     from amc_sweep.parameters import Option as Option
     from amc_sweep.parameters import Parameter as Parameter
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     "api": ["submit"],
     "errors": ["InputError"],
-    "graph": ["ArtifactStage", "Column", "Table", "TableStage", "bind", "each", "warm"],
+    "graph": ["ArtifactStage", "Column", "Table", "TableStage", "bind", "each", "only", "warm"],
     "parameters": ["Option", "Parameter"],
     "settings": ["Settings"],
     "study": ["Study", "Variable"],

@@ -1,7 +1,7 @@
 """How a study wires parameters to stages.
 
 A column is a DataArray along the axes that it depends on, or a plain value. NaN in a column, as
-`.where` leaves it, reaches a function as None. Every call here runs once for each distinct
+`.where` and `only` leave it, reaches a function as None. Every call here runs once for each distinct
 combination of its arguments, so an argument that is masked or never passed costs nothing.
 """
 
@@ -55,6 +55,11 @@ def bind(code: str, /, **arguments: Column) -> Column:
 def warm(code: str, /, **arguments: Column) -> Column:
     """A value that each worker computes once and keeps, such as a network built from its weights."""
     return each(lambda **given: Warm(fingerprint(code), given), **arguments)
+
+
+def only(column: Column, where: Column) -> Column:
+    """A column with no value outside a condition. Unlike `.where`, it also takes 0-d columns of objects."""
+    return each(lambda value, keep: value if keep else None, column, where)
 
 
 def each(function: Callable[..., Any], /, *columns: Column, **named: Column) -> Column:

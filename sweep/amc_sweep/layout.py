@@ -47,7 +47,6 @@ def provenance(plan: Plan) -> dict[str, Any]:
         "format": "amc-sweep",
         "format_version": FORMAT_VERSION,
         "study": plan.grid.study.name,
-        "figures": plan.grid.study.figures or "",
         "grid": request.text,
         "overrides": list(request.overrides),
         "axes": {dim: [n for n, v in plan.grid.values.items() if dim in v.dims] for dim in plan.grid.sizes},

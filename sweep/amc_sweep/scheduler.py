@@ -98,11 +98,11 @@ class Scheduler:
                     self._dispatch(executor)
                 if not self.running and (self.stale or not any(q.pieces for q in self._queues.values())):
                     break
+                on_progress()
                 for batch, outcome in executor.collect(COMMIT_SECONDS / 4, on_progress):
                     self._settle(self.running.pop(batch), outcome)
                 if time.monotonic() >= self._next_commit:
                     self._commit()
-                on_progress()
         finally:
             self._commit()
 

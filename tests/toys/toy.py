@@ -32,8 +32,9 @@ def note(lab, cells):
 
 
 def obey(lab, cell):
-    """Carry out the script's fault for a cell: `raise`, `crash`, or either with `-once`."""
-    orders = script(lab)
+    """Carry out the script's wait, hold or fault for a cell. A fault is `raise`, `crash`, or either with `-once`."""
+    while (orders := script(lab)).get("hold") == cell:
+        time.sleep(0.05)
     time.sleep(orders.get("seconds", {}).get(cell.split()[0], 0))
     fault = orders.get("faults", {}).get(cell) or orders.get("faults", {}).get(cell.split()[0], "")
     if fault.endswith("-once"):

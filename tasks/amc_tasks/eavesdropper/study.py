@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amc_sweep import ArtifactStage, Column, Settings, Study, TableStage, Variable, bind, each, warm
+from amc_sweep import ArtifactStage, Column, Settings, Study, TableStage, Variable, bind, each, only, warm
 from amc_tasks import wiring
 from amc_tasks.eavesdropper import powers
 from amc_tasks.eavesdropper.keys.catalogue import ADDITIVE, FIR, Key
@@ -43,7 +43,7 @@ def wire(p: Settings) -> dict[str, Variable]:
         return warm(
             f"{_HERE}.link:Link",
             frames=frames,
-            scheme=scheme.where(is_keyed),
+            scheme=only(scheme, is_keyed),
             listener=listener,
             **channel,
             seed=p.seed,
@@ -54,7 +54,8 @@ def wire(p: Settings) -> dict[str, Variable]:
     eve = _EVE(classifier=shared.classifier, hearing=hearing, half_width=p.ci_half_width, **split.received(p.alpha))
 
     # Nor, to Bob, is a key that he subtracts exactly.
-    at_bob, bob_is_keyed = split.received(p.alpha) | dict.fromkeys(_ERRORS), ~is_additive
+    at_bob: dict[str, Column] = split.received(p.alpha) | dict.fromkeys(_ERRORS)
+    bob_is_keyed = ~is_additive
     if is_additive.any():
         errors: dict[str, Column] = dict(
             zip(_ERRORS, (p.alpha_hat_ratio, p.phase_error_deg % 360, p.sync_error), strict=True)
@@ -64,7 +65,7 @@ def wire(p: Settings) -> dict[str, Variable]:
         bob_is_keyed = bob_is_keyed | errs
     recovery = warm(f"{_HERE}.bob:Recovery", link=link_to("bob", bob_is_keyed))
     bob = _BOB(classifier=shared.classifier, recovery=recovery, half_width=p.ci_half_width, **at_bob)
-    floor = _FLOOR(scheme=scheme.where(bob_is_keyed), snr_min_db=p.snr_min_db, **at_bob)
+    floor = _FLOOR(scheme=only(scheme, bob_is_keyed), snr_min_db=p.snr_min_db, **at_bob)
 
     longest_filter = int(p.taps.where(each(lambda kind: kind.scheme == FIR, kind), 1).fillna(1).max())
     by_tap = {"modulation": classes, "tap": range(longest_filter)}
@@ -95,6 +96,7 @@ STUDY = Study(
     "Alice hides her modulation from Eve with an additive or filter key, which Bob undoes (Berian et al.).",
     PARAMETERS,
     wire,
+    figures="amc_tasks.figures.eavesdropper:draw",
     starter={
         "attack": "[none, noise, fgsm, rtgaf]",
         "tx_power_db": "{start: 0, stop: 20, step: 4}",

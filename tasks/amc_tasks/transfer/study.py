@@ -97,6 +97,7 @@ STUDY = Study(
     "How well attacks on one classifier transfer to another, on IQ or DFT features (Sahay et al.).",
     PARAMETERS,
     wire,
+    figures="amc_tasks.figures.transfer:draw",
     starter={
         "features": "[iq, dft]",
         "attack": "[noise, fgsm, bim]",

@@ -1,0 +1,188 @@
+from functools import cache
+
+import numpy as np
+import pytest
+import tiny
+import torch
+from scipy.stats import binom, binomtest
+
+from amc_sweep import InputError, task
+from amc_sweep.cache import Cache
+from amc_tasks import hardware, scores
+from amc_tasks.adam import Adam
+from amc_tasks.classifier import Classifier
+from amc_tasks.frames import Frames
+from amc_tasks.models.catalogue import MODELS
+from amc_tasks.models.layers import Conv, Dense
+from amc_tasks.randomness import complex_normal, rng
+from amc_tasks.training import fit
+from benchmarks import plain
+
+PAPER = ["fcnn", "cnn", "rnn", "crnn"]
+
+
+def train(name, epochs=2, count=256, validation=None, dropout=0.2, **changes):
+    recipe = {"present": None, "harden": None, "learning_rate": 0.002, "schedule": "cosine", "batch_size": 32}
+    recipe |= {"precision": "auto", "seed": 0, "replica": 0} | changes
+    validation = validation or tiny.frames(100, split="validation")
+    return fit(
+        tiny.network(name, dropout=dropout), tiny.frames(count, split="train"), validation, epochs=epochs, **recipe
+    )
+
+
+@cache
+def weights(name):
+    return train(name, epochs=3)
+
+
+@pytest.mark.parametrize(("name", "count"), [("fcnn", 115_716), ("cnn", 1_052_100), ("rnn", 33_644), ("crnn", 38_596)])
+def test_a_network_has_the_papers_layers(name, count):
+    """Counts as Keras gives them for the paper's description, with four classes."""
+    assert sum(p.numel() for p in tiny.network(name)(128, 4).parameters() if p.requires_grad) == count
+
+
+@pytest.mark.parametrize("name", PAPER)
+def test_a_network_and_its_gradients_equal_plain_pytorchs(name):
+    ours = tiny.network(name)(64, 3).body
+    theirs = plain.with_weights_of(ours, name, 64, 3)
+    x = torch.randn(5, 64, 2, generator=torch.Generator().manual_seed(0))
+    for model in (ours, theirs):
+        model(x).square().sum().backward()
+    torch.testing.assert_close(ours(x), theirs(x), atol=1e-5, rtol=1e-4)
+    for own, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+        if own.requires_grad:
+            torch.testing.assert_close(own.grad.reshape(other.shape), other.grad, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("length", [16, 1024])
+def test_every_architecture_follows_the_frame_length(name, length):
+    assert tiny.network(name, "dft")(length, 5)(torch.ones(3, length, dtype=torch.complex64)).shape == (3, 5)
+
+
+@pytest.mark.parametrize("kind", [Conv, Dense])
+def test_pooled_dropout_is_dropout(kind):
+    torch.manual_seed(0)
+    layer = Conv(2, 32, 3, dropout=0.25) if kind is Conv else Dense(40, 500, dropout=0.25)
+    x = torch.randn(200, 20, 2, requires_grad=True)
+    whole, thinned = layer.eval()(x), layer.train()(x)
+    kept = thinned > 0
+    assert float(kept.sum() / (whole > 0).sum()) == pytest.approx(0.75, abs=0.01)
+    assert not torch.equal(kept, layer(x) > 0)
+    torch.testing.assert_close(thinned, whole * kept / 0.75)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x)[0] for y in (thinned, whole * kept / 0.75)))
+
+
+def test_adam_is_pytorchs():
+    ours, theirs = (torch.linspace(-1, 1, 12).reshape(3, 4).T.clone().requires_grad_() for _ in range(2))
+    flat, reference = Adam([ours]), torch.optim.Adam([theirs], lr=0.1)
+    for _ in range(20):
+        flat.step((ours**3).sum(), 0.1)
+        reference.zero_grad()
+        (theirs**3).sum().backward()
+        reference.step()
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_the_front_end_removes_mean_and_scale_and_takes_numpys_dft():
+    frames = tiny.frames(4).samples
+    centred = frames - frames.mean(1, keepdims=True)
+    expected = np.fft.fft(centred / np.sqrt(np.mean(np.abs(centred) ** 2, 1, keepdims=True)))
+    features = tiny.network("fcnn", "dft")(128, 3).front_end(torch.tensor(1e-4 * (frames + 2j)))
+    np.testing.assert_allclose(torch.view_as_complex(features), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", PAPER)
+def test_tuned_decisions_are_those_of_plain_fp32(name):
+    """At -5 dB, where near-ties are common."""
+    noisy = np.float32(0.56) * tiny.frames(3400).samples + complex_normal(rng(0, "noise"), 3 * 3400, 128)
+    classifier = Classifier(tiny.network(name), weights(name), "auto")
+    reference = plain.with_weights_of(classifier.network, name, 128, 3).eval()
+    with torch.no_grad():
+        expected = torch.cat([reference(x) for x in classifier.network.front_end(torch.tensor(noisy)).split(64)])
+    assert len(expected.argmax(1).unique()) > 1
+    assert np.mean(classifier.decide(noisy) == expected.argmax(1).numpy()) >= 0.9999
+
+
+def test_bf16_is_used_only_where_the_hardware_has_it(monkeypatch):
+    assert not hardware.uses_bf16(torch.device("cpu"), "fp32")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    assert not hardware.uses_bf16(torch.device("cpu"), "auto")
+
+
+@pytest.mark.parametrize("precision", ["auto", "fp32"])
+def test_a_frame_that_overflows_is_a_uniform_guess(precision):
+    frames = tiny.frames(2).samples * np.array([1, np.inf, np.nan, 1e30, 1e-12, 1e12], np.float32)[:, None].astype(
+        complex
+    )
+    answers = Classifier(tiny.network("fcnn"), weights("fcnn"), precision).decide(frames)
+    assert (answers == -1).tolist() == [False, True, True, True, False, False]
+    assert scores.summarise(scores.confusion_of(np.arange(3), np.full(3, -1), 3))["accuracy"] == pytest.approx(1 / 3)
+
+
+def test_the_best_validation_epoch_is_kept():
+    validation = tiny.frames(100, split="validation")
+    half_wrong = Frames(np.roll(validation.bursts, 40, axis=0), validation.labels, validation.classes)
+    trained = train("fcnn", epochs=12, validation=half_wrong, precision="fp32", schedule="constant")
+    curve = trained["validation_accuracy"]
+    answers = Classifier(tiny.network("fcnn"), trained, "fp32").decide(half_wrong.samples)
+    assert curve[-1] < curve.max() == curve[trained["best_epoch"] - 1]
+    assert np.mean(answers == half_wrong.labels) == pytest.approx(curve.max())
+
+
+def test_a_training_that_ends_at_chance_fails():
+    with pytest.raises(InputError, match="ended at chance"):
+        train("fcnn", learning_rate=1e3)
+
+
+@pytest.mark.parametrize("name", ["cnn", "rnn"])
+def test_a_resumed_training_ends_with_the_same_weights(name, tmp_path):
+    def stop():
+        raise KeyboardInterrupt
+
+    token = task.running.set(task.Task(cache=Cache(str(tmp_path)), checkpoint_name="saved", on_checkpoint=stop))
+    with pytest.raises(KeyboardInterrupt):
+        train(name, epochs=3)
+    task.running.get().on_checkpoint = lambda: None
+    resumed = train(name, epochs=3)
+    task.running.reset(token)
+    for entry in weights(name).keys() - {"epoch_seconds"}:
+        np.testing.assert_array_equal(resumed[entry], weights(name)[entry])
+
+
+def test_a_twin_starts_from_other_weights():
+    first = "weights/body.0.weight"
+    assert (
+        abs(np.corrcoef(train("fcnn", epochs=3, replica=1)[first].ravel(), weights("fcnn")[first].ravel())[0, 1]) < 0.5
+    )
+
+
+@pytest.mark.parametrize(("correct", "count"), [(0, 10), (7, 20), (1800, 1800)])
+def test_the_interval_is_scipys_wilson(correct, count):
+    assert scores.wilson(correct / count, count) == pytest.approx(
+        binomtest(correct, count).proportion_ci(method="wilson")
+    )
+
+
+def test_accuracy_is_a_mean_over_unequal_classes_with_an_interval_to_match():
+    summary = scores.summarise(np.array([[900.0, 100.0], [25.0, 25.0]]))
+    simulated = (
+        binom.rvs(1000, 0.9, size=9999, random_state=0) / 1000 + binom.rvs(50, 0.5, size=9999, random_state=1) / 50
+    ) / 2
+    assert (summary["accuracy"], summary["count"]) == (pytest.approx(0.7), 1050)
+    assert (summary["accuracy_high"] - summary["accuracy_low"]) / 2 == pytest.approx(1.96 * simulated.std(), rel=0.1)
+
+
+@pytest.mark.parametrize("accuracy", [0.2, 0.5, 0.9, 0.98])
+def test_intervals_still_cover_when_a_cell_stops_early(accuracy):
+    labels = np.repeat(np.arange(4), 3000)
+    frames, stream, trials = Frames(np.empty((len(labels), 0)), labels, tuple("abcd")), rng(0, "coverage"), 1000
+
+    def decide(rows):
+        return (labels[rows] + (stream.random(len(rows)) > accuracy)) % 4
+
+    runs = [scores.score(decide, frames, half_width=0.01) for _ in range(trials)]
+    covered = sum(run["accuracy_low"] <= accuracy <= run["accuracy_high"] for run in runs)
+    assert binomtest(covered, trials, 0.95, alternative="less").pvalue > 0.01
+    assert all(run["accuracy_high"] - run["accuracy_low"] <= 0.02 for run in runs)
+    assert np.mean([run["count"] for run in runs]) < 1.3 * 1.96**2 * accuracy * (1 - accuracy) / 0.01**2 + 100
