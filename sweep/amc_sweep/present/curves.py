@@ -52,7 +52,9 @@ def curves(
             places = _positions(points, x, curve, turn, len(series))
             _draw(panel, places, curve, styles[points.words(key)], (turn, len(series)), is_numeric(points.data[x]))
         panel.set_title(sheet.fitted(points.words(facet)))
-        _scale_x(panel, points, x)
+        if rows[VALUE].isna().all():
+            panel.text(0.5, 0.55, "no values", color=GUIDE, ha="center", transform=panel.transAxes)
+        _scale_x(panel, points, x, most_steps=5 if sheet.columns < 4 else 3)
         _scale_y(panel, points, variable)
         if sheet.is_lowest(panel):
             panel.set_xlabel(sheet.fitted(points.conventions.label(points.data, x)))
@@ -127,7 +129,7 @@ def _ends_of_runs(flags: Any) -> Any:
     return (padded[:-2] != flags) | (padded[2:] != flags)
 
 
-def _scale_x(panel: Axes, points: Points, x: str) -> None:
+def _scale_x(panel: Axes, points: Points, x: str, most_steps: int) -> None:
     values = points.table[x].dropna().unique()
     if not is_numeric(points.data[x]):
         is_crowded = sum(len(text_of(value)) for value in values) > 20
@@ -141,7 +143,9 @@ def _scale_x(panel: Axes, points: Points, x: str) -> None:
         panel.xaxis.set_major_formatter(FormatStrFormatter("%g"))
         panel.xaxis.set_minor_formatter(NullFormatter())
     else:
-        panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=bool(np.all(values % 1 == 0))))
+        panel.xaxis.set_major_locator(
+            MaxNLocator(most_steps, steps=[1, 2, 5, 10], integer=bool(np.all(values % 1 == 0)))
+        )
     panel.update_datalim([(values[0], 0), (values[-1], 0)], updatey=False)  # pending points keep their room
     panel.autoscale(axis="x")
 

@@ -29,7 +29,7 @@ def custom_chart(
     named, axes = (hue, [x, *y]) if is_map else (y, [x, *hue])
     variables = named or list(conventions.main)
     _check_variables(data, variables, "--hue" if is_map else "--y")
-    _check_axes(data, variables, axes)
+    _check_axes(data, conventions, variables, axes)
     if conventions.requirement and not {*dims_of(data, [conventions.requirement.variable])} <= {
         *dims_of(data, variables)
     }:
@@ -37,7 +37,9 @@ def custom_chart(
     points, name = gather(data, variables, axes, conventions), f"{'_'.join(variables)}_vs_{'_'.join(axes)}"
     if is_map:
         if points.table.duplicated(points.panel_columns([], axes) + axes).any():
-            raise InputError(_left_over(data, [other for other in points.columns(axes) if other not in axes]))
+            raise InputError(
+                _left_over(data, conventions, [other for other in points.columns(axes) if other not in axes])
+            )
         if len({unit_of(data, variable) for variable in variables}) > 1:
             raise InputError(f"{' and '.join(variables)} differ in unit, so cannot share colours; give one --hue")
         charts = heatmaps(f"{name}_map", name, points, x, y[0])
@@ -68,7 +70,7 @@ def _check_variables(data: xr.Dataset, variables: Sequence[str], option: str) ->
             raise InputError(f"{name} is complex; get its parts with `sweep export --variable {name}`")
 
 
-def _check_axes(data: xr.Dataset, variables: Sequence[str], axes: Sequence[str]) -> None:
+def _check_axes(data: xr.Dataset, conventions: Conventions, variables: Sequence[str], axes: Sequence[str]) -> None:
     if len({*axes}) < len(axes):
         raise InputError("--x, --y and --hue must name different things")
     for name in axes:
@@ -81,10 +83,16 @@ def _check_axes(data: xr.Dataset, variables: Sequence[str], axes: Sequence[str])
     # A default such as a total power may follow from several axes, of which a curve can run along only one.
     along_x = [members(data, dim)[0] for dim in dims_of(data, axes[:1]) if dim not in dims_of(data, axes[1:])]
     if left := [*other_axes(data, variables, axes), *along_x[1:]]:
-        raise InputError(_left_over(data, left))
+        raise InputError(_left_over(data, conventions, left))
 
 
-def _left_over(data: xr.Dataset, names: Sequence[str]) -> str:
-    examples = " ".join(f"--sel {name}={next(filter(None, map(text_of, data[name].values.flat)))}" for name in names)
+def _left_over(data: xr.Dataset, conventions: Conventions, names: Sequence[str]) -> str:
+    options = {name: [text_of(value) for value in data[name].values.flat] for name in names}
+    usual = {name: text_of(conventions.usual.get(name)) for name in names}
+    chosen = {
+        name: usual[name] if usual[name] and usual[name] in texts else next(filter(None, texts))
+        for name, texts in options.items()
+    }
+    examples = " ".join(f"--sel {name}={text}" for name, text in chosen.items())
     verb = "is" if len(names) == 1 else "are"
     return f"{', '.join(names)} {verb} left over, and only seeds are averaged; add {examples}, or use --hue for curves"

@@ -106,14 +106,14 @@ def gather(data: xr.Dataset, variables: Sequence[str], shown: Sequence[str], con
     averaged = [SEED] if SEED in data.dims and SEED not in dims_of(data, shown) else []
     parts = []
     for name in variables:
-        values = data[name].astype(float)
+        values = _on_every_seed(data, name).astype(float)
         summary = {VALUE: values.mean(averaged), SEEDS: values.count(averaged)}
         if averaged:
             summary |= {LOW: values.min(averaged), HIGH: values.max(averaged)}
         else:
             summary |= {LOW: data.get(f"{name}_low", values), HIGH: data.get(f"{name}_high", values)}
         is_marked = flags and required and name in required.marks
-        summary[MISSED] = (data[flags[0]] == 0).any(averaged) if is_marked else xr.DataArray(False)
+        summary[MISSED] = (_on_every_seed(data, flags[0]) == 0).any(averaged) if is_marked else xr.DataArray(False)
         parts.append(_flatten(data.drop_dims(averaged), summary).assign(**{VARIABLE: name}))
     return Points(pd.concat(parts, ignore_index=True), data, conventions, data.sizes[SEED] if averaged else 1)
 
@@ -130,7 +130,8 @@ def fixed_note(data: xr.Dataset, conventions: Conventions) -> str:
     inner = [str(name) for name in data.coords if name not in parameters]
     names = [*conventions.context, *(name for group in axes for name in group), *inner]
     fixed = {name: data[name].values.tolist() for name in names if name in data.coords and not data[name].dims}
-    words = conventions.words(data, fixed)
+    symbols = {name: symbol for name, symbol in conventions.symbols.items() if symbol}  # here every value is named
+    words = replace(conventions, symbols=symbols).words(data, fixed)
     return f"At {words}." if words else ""
 
 
@@ -140,6 +141,10 @@ def groups(table: pd.DataFrame, columns: Sequence[str]) -> list[tuple[dict[str, 
         return [({}, table)]
     grouped = table.groupby(list(columns), sort=False, dropna=False).ngroup()
     return [(rows[list(columns)].head(1).to_dict("records")[0], rows) for _, rows in table.groupby(grouped.to_numpy())]
+
+
+def _on_every_seed(data: xr.Dataset, name: str) -> xr.DataArray:
+    return data[name].broadcast_like(data[SEED]) if SEED in data.dims else data[name]
 
 
 def _flatten(data: xr.Dataset, summary: dict[str, xr.DataArray]) -> pd.DataFrame:

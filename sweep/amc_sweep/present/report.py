@@ -48,8 +48,12 @@ def _figure(chart: Chart) -> dict[str, Any]:
 
 def _table(whole: pd.DataFrame) -> dict[str, Any]:
     shown = whole.iloc[:_MOST_ROWS, spread(whole.shape[1], _MOST_COLUMNS)]
-    rows = [(words, ["" if np.isnan(v) else f"{v:.3f}" for v in values]) for words, values in shown.iterrows()]
+    rows = [(words, [*map(_cell, values)]) for words, values in shown.iterrows()]
     return {"across": whole.columns.name, "columns": list(shown), "rows": rows, "is_cut": shown.shape != whole.shape}
+
+
+def _cell(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
 
 
 def _variable(result: xr.Dataset, name: str) -> list[str]:

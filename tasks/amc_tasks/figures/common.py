@@ -46,7 +46,13 @@ def shared_conventions(result: xr.Dataset, parameters: Sequence[Parameter]) -> C
             "modulation": "True class",
             "predicted": "Answer",
         },
-        symbols={"attack": "", "train_accuracy": "training", "validation_accuracy": "validation"},
+        symbols={
+            "attack": "",
+            "model": "",
+            "key_scope": "",
+            "train_accuracy": "training",
+            "validation_accuracy": "validation",
+        },
         looks={"attack": ATTACK_LOOKS},
         chance=dict.fromkeys(accuracies, 1 / result.sizes["modulation"]),
     )

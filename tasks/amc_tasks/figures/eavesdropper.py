@@ -18,6 +18,7 @@ from amc_tasks.figures.filter_keys import filter_keys
 
 _BOTH = ["eve_accuracy", "bob_accuracy"]
 _POWERS = ("tx_power_db", "power_above_floor_db")
+_CONTEXT = ("attack", "model", "eve", "bob", "channel", "key_scope", *_POWERS, "snr_min_db", "alpha", "alpha_hat_ratio")
 _ERRORS = {"alpha_hat_ratio": "gain", "phase_error_deg": "phase", "sync_error": "timing"}
 _FAMILY, _ADDITIVE, _FILTERS = "<family>", "additive keys", "filter keys"
 _MOST_VARIANTS, _MOST_ROWS, _MOST_POWERS = 4, 4, 5
@@ -32,18 +33,7 @@ def conventions(result: xr.Dataset) -> Conventions:
         shared,
         main=_BOTH,
         usual={**shared.usual, "tx_power_db": TX_POWER_DB, "power_above_floor_db": TX_POWER_DB, "attack": "fgsm"},
-        context=[
-            "attack",
-            "model",
-            "eve",
-            "bob",
-            "channel",
-            "key_scope",
-            *_POWERS,
-            "snr_min_db",
-            "alpha",
-            "alpha_hat_ratio",
-        ],
+        context=[*_CONTEXT, *(["beta"] if result["attack"].isin([*_own_betas()]).any() else [])],
         labels={**shared.labels, "alpha_hat_ratio": "Bob's gain estimate, α̂/α"},
         symbols={**shared.symbols, **listeners, **symbols, "alpha_hat_ratio": "α̂/α"},
         requirement=Requirement("meets_snr_min", "Bob misses his SNR floor", marked),

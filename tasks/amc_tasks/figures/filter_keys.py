@@ -29,9 +29,11 @@ def filter_keys(result: xr.Dataset, keys: Sequence[str], conventions: Convention
     """Keys of different seeds are different filters, so one seed is shown and none are averaged."""
     variables = [name for name in ("key_taps", "key_poles") if name in result]
     data = result[variables].isel({SEED: 0}, missing_dims="ignore")
-    conventions = replace(conventions, context=["attack", "key_scope"])
+    conventions = replace(
+        conventions, context=[name for name in conventions.context if name in ("attack", "beta", "key_scope")]
+    )
     data = narrow(data, variables[0], [*keys, "modulation", "tap", "pole"], conventions)
-    is_universal = bool((data["key_scope"] == "universal").all())
+    is_universal = "key_scope" not in data.coords or bool((data["key_scope"] == "universal").all())
     if is_universal:  # the classes then differ only in scale
         data = data.isel(modulation=[0])
     found = _distinct_keys(data, keys, conventions)
@@ -54,7 +56,7 @@ def filter_keys(result: xr.Dataset, keys: Sequence[str], conventions: Convention
         [
             fixed_note(data, conventions),
             "Each key has its roots on the left and its response on the right. Rings are zeros, and any crosses poles.",
-            "The recursion 1/H(z) is stable only with every zero inside the unit circle.",
+            "A key with no poles is undone by 1/H(z), which is stable only if every zero is inside the unit circle.",
             f"The gain includes the power scale for {classes[0]}." if is_universal else "",
             f"The first {len(shown)} of {len(found)} keys." if len(shown) < len(found) else "",
         ]

@@ -16,25 +16,17 @@ from amc_tasks.transfer.parameters import PARAMETERS
 
 _ACCURACY = ["accuracy"]
 _STRENGTHS = ("budget", "psr_db")
+_ATTACKER = ("source", "source_model", "norm", *_STRENGTHS)
 
 
 def conventions(result: xr.Dataset) -> Conventions:
     shared = common.shared_conventions(result, PARAMETERS)
+    is_attacked = (result["attack"] != "none").any()
     return replace(
         shared,
         main=_ACCURACY,
         usual={**shared.usual, **dict.fromkeys([*_STRENGTHS, "test_snr_db"], math.inf), "attack": "fgsm"},
-        context=[
-            "attack",
-            "model",
-            "features",
-            "defence",
-            "source",
-            "source_model",
-            "norm",
-            *_STRENGTHS,
-            "test_snr_db",
-        ],
+        context=["attack", "model", "features", "defence", "test_snr_db", *(_ATTACKER if is_attacked else ())],
         labels={
             **shared.labels,
             "budget": "Budget (norm, in the data's units)",
