@@ -1,9 +1,11 @@
 """Connects this process to Ray: to a private one that it starts, or to a running cluster."""
 
+import atexit
 import logging
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,6 +19,7 @@ from amc_cluster.embedded import PRIVATE, embedded_ray
 from amc_sweep.errors import InputError, SweepError
 from amc_sweep.executor import Executor, Placement
 
+_FAREWELL_S = 5.0
 OWN_PACKAGES = [Path(package.__path__[0]) for package in (amc_sweep, amc_cluster)]
 WRONG_TOKEN = (
     "{address} refused the token; put the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token, "
@@ -38,7 +41,7 @@ def ray_executor(placement: Placement, sources: Sequence[Path], say: Callable[[s
 
         executor = RayExecutor(placement, say)
         if placement.address:
-            cleanup.callback(executor.release_all)
+            cleanup.callback(_briefly, executor.release_all)
         yield executor
 
 
@@ -89,7 +92,7 @@ def _init(address: str, cleanup: ExitStack, **runtime_env: Any) -> Any:
     import ray
 
     on_terminate = signal.getsignal(signal.SIGTERM)
-    cleanup.callback(ray.shutdown)
+    cleanup.callback(_briefly, ray.shutdown)
     try:
         return ray.init(address, runtime_env=runtime_env or None, log_to_driver=False, logging_level=logging.ERROR)
     except ray.exceptions.AuthenticationError:
@@ -99,3 +102,12 @@ def _init(address: str, cleanup: ExitStack, **runtime_env: Any) -> Any:
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would skip our last commit
+
+
+def _briefly(farewell: Callable[[], None]) -> None:
+    """Ray's calls wait for a minute if its head has died, as it does when Slurm ends a job."""
+    thread = threading.Thread(target=farewell, daemon=True)
+    thread.start()
+    thread.join(_FAREWELL_S)
+    if thread.is_alive():
+        atexit.unregister(sys.modules["ray"].shutdown)

@@ -25,10 +25,14 @@ _PR_SET_CHILD_SUBREAPER = 36
 def end_session(leader: int) -> None:
     """Kill every other process of a session, and wait until they are gone."""
     while members := [p for p in psutil.process_iter() if p.pid != os.getpid() and _is_live_member(p, leader)]:
-        for process in members:
-            with suppress(psutil.Error):
-                process.kill()
+        _kill(members)
         time.sleep(0.01)
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def _is_live_member(process: psutil.Process, leader: int) -> bool:
@@ -57,7 +61,9 @@ def main(folder: Path, cores: int, answer: int) -> None:
     def end_when_abandoned() -> None:
         sys.stdin.read(1)
         end_session(os.getpid())
-        psutil.wait_procs(psutil.Process().children(), timeout=1)
+        while orphans := psutil.Process().children():
+            _kill(orphans)
+            psutil.wait_procs(orphans, timeout=0.05)
         shutil.rmtree(folder, ignore_errors=True)
         os.killpg(0, signal.SIGKILL)
 

@@ -53,7 +53,7 @@ def _grid_options(command: Callable[..., None]) -> Callable[..., None]:
     return cache(overrides(command))
 
 
-_plugins_option = click.option("--plugin", "plugins", multiple=True, metavar="FILE", help="Load a plugin first.")
+plugins_option = click.option("--plugin", "plugins", multiple=True, metavar="FILE", help="Load a plugin first.")
 
 
 @main.command()
@@ -139,7 +139,7 @@ def status(result: str, tracebacks: bool) -> None:
 
 @main.command()
 @click.argument("study")
-@_plugins_option
+@plugins_option
 @click.option("--schema", is_flag=True, help="Print a JSON Schema of the study's grids, for editors.")
 def params(study: str, plugins: tuple[str, ...], schema: bool) -> None:
     """List a study's parameters, with unit, default and meaning."""
@@ -152,7 +152,7 @@ def params(study: str, plugins: tuple[str, ...], schema: bool) -> None:
 @main.command()
 @click.argument("study")
 @click.argument("file", required=False)
-@_plugins_option
+@plugins_option
 def init(study: str, file: str | None, plugins: tuple[str, ...]) -> None:
     """Write a commented starter grid, to STUDY.yaml unless FILE is given."""
     from amc_sweep import reference

@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from amc_sweep.nodes import digest_of
 
-_LONGEST_HEADER_BYTES = 2**26
-
 
 @dataclass(frozen=True)
 class Header:
@@ -36,7 +34,7 @@ def pack(arrays: Mapping[str, ArrayLike], lineage: dict[str, str], notes: dict[s
 
 def read_header(file: IO[bytes]) -> Header | None:
     """None if the header is damaged or the file is not as long as the header says."""
-    digest, line = file.readline(65), file.readline(_LONGEST_HEADER_BYTES)
+    digest, line = file.read(65), file.readline()
     if digest != _sha256(line).encode() + b"\n":
         return None
     header = Header(**json.loads(line))

@@ -32,7 +32,14 @@ def test_a_jobs_api_of_an_older_ray_is_named(lab):
 
     with HTTPServer(("127.0.0.1", 0), OldRay) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        output = lab.run("logs", "job", "--address", f"http://127.0.0.1:{server.server_port}", expect=2)
+        output = lab.run(
+            "logs",
+            "job",
+            "--address",
+            f"http://127.0.0.1:{server.server_port}",
+            env={"RAY_AUTH_TOKEN": "any"},
+            expect=2,
+        )
         server.shutdown()
     assert "version mismatch" in output
     assert "runs Ray 2.9.3" in output

@@ -53,7 +53,8 @@ class Cluster:
         self.head = self._start("--head", "--num-cpus=0", "--num-gpus=0", *ports)
 
     def add_node(self, cpus=1, gpus=0):
-        return self._start(f"--address={self.address}", f"--num-cpus={cpus}", f"--num-gpus={gpus}")
+        own_folder = f"--temp-dir={self.folder}/{len(self.nodes)}"
+        return self._start(f"--address={self.address}", own_folder, f"--num-cpus={cpus}", f"--num-gpus={gpus}")
 
     def kill(self, node):
         end_session(node.pid)

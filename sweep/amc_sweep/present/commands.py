@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from amc_sweep.cli import _plugins_option
+from amc_sweep.cli import plugins_option
 
 _force_option = click.option("--force", is_flag=True, help="Replace files that this command did not write.")
 
@@ -18,7 +18,7 @@ _force_option = click.option("--force", is_flag=True, help="Replace files that t
     "--hue", multiple=True, metavar="NAME", help="A parameter with a curve a value, or a heat map's variable."
 )
 @click.option("--sel", "selections", multiple=True, metavar="NAME=VALUE", help="Keep one value, or several: a=1,2.")
-@_plugins_option
+@plugins_option
 @_force_option
 def plot(
     result: str,
@@ -49,7 +49,7 @@ def plot(
 @click.command()
 @click.argument("result")
 @click.option("--out", metavar="FILE", help="The page.  [default: NAME.html, beside RESULT]")
-@_plugins_option
+@plugins_option
 @_force_option
 def report(result: str, out: str | None, plugins: tuple[str, ...], force: bool) -> None:
     """Write one self-contained HTML page of a result's figures, tables and provenance."""
