@@ -63,9 +63,12 @@ class Settings:
         assert isinstance(options, Mapping)
         return each(options.get, self.values[name] if chosen is None else as_column(chosen))
 
-    def pick(self, name: str, chosen: Column = None) -> Column:
-        """That option's function, bound to the parameters that it declares and to no others."""
-        options = self.options(name, chosen)
+    def pick(self, name: str, chosen: Column = None, part: str | None = None) -> Column:
+        """That option's function, bound to the parameters that it declares and to no others.
+
+        An option with several functions holds each as an `Option` of its own, in the attribute `part`.
+        """
+        options = each(lambda option: getattr(option, part) if part else option, self.options(name, chosen))
         declared = [
             own.name for option in options.values.flat if isinstance(option, Option) for own in option.parameters
         ]

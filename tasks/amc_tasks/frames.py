@@ -73,7 +73,7 @@ def assemble(
     unit_power: bool = False,
     scale: Arrays | None = None,
 ) -> Frames:
-    """Join stored parts, keeping at most `count` frames of a class. Recorded frames get silent margins."""
+    """Join stored parts, keeping at most `count` frames of a class. Recorded frames are mirrored into their margins."""
     bursts = np.concatenate([part["bursts"] for part in parts])
     names = np.concatenate([part["modulation"] for part in parts])
     rows = [np.flatnonzero(names == name)[:count] for name in classes]
@@ -83,7 +83,7 @@ def assemble(
     if scale:
         bursts *= scale["test_scale"]
     if margin and bursts.shape[1] == length:
-        bursts = np.pad(bursts, ((0, 0), (margin, margin)))
+        bursts = np.pad(bursts, ((0, 0), (margin, margin)), mode="reflect")
     return Frames(bursts, np.repeat(np.arange(len(classes)), list(map(len, rows))), classes, margin)
 
 

@@ -21,6 +21,12 @@ def log_odds_of_error(logits: Tensor, labels: Tensor) -> Tensor:
     return logits.scatter(1, truth, -torch.inf).logsumexp(1) - logits.gather(1, truth)[:, 0]
 
 
+def error_margin(logits: Tensor, labels: Tensor) -> Tensor:
+    """By how much the best wrong class leads the true one. Above 0, the frame is misclassified."""
+    truth = labels[:, None]
+    return logits.scatter(1, truth, -torch.inf).amax(1) - logits.gather(1, truth)[:, 0]
+
+
 def loss_gradient(model: Model, frames: Tensor, labels: Tensor) -> Tensor:
     """For each frame, ∂/∂I + j·∂/∂Q of `log_odds_of_error`."""
     frames = frames.detach().requires_grad_()

@@ -38,6 +38,7 @@ class _Summary:
     classes: tuple[str, ...]
     frame_length: int
     frame_norm: float
+    largest_class: int
 
 
 def parameters(synthetic: Synthetic) -> list[Parameter]:
@@ -77,6 +78,7 @@ class Sources:
         self, p: Settings, synthetic: Synthetic, signal: Callable[[Any], Column], unit_power: bool = False
     ) -> None:
         self._p, self._signal, self._unit_power = p, signal, unit_power
+        self.most_test_frames = 0  # a bound for any class, once `test` has been called
         self._snr_db = snr_range(p, "data_snr_db")
         self._test_snr_db = snr_range(p, "test_data_snr_db") or self._snr_db
         self._recording = each(lambda path, length: self._open("data", path, length), p.data, p.frame_length)
@@ -104,10 +106,12 @@ class Sources:
         def frames(recording: Any, other: Any, snr_db: Any, count: Any, trained: Any, seed: int, **shape: Any) -> Any:
             one_label = None if snr_db is None else (snr_db, snr_db)
             if not (recording or other):
+                self.most_test_frames = max(self.most_test_frames, count)
                 return self._generated("test", one_label, count, seed, shape["length"], shape["margin"])
             labels = one_label or (self._test_snr_db if other else self._snr_db)
             setting = "test_snr_db" if one_label else "test_data_snr_db" if other else "data_snr_db"
-            self._summary(other or recording, self.classes, labels, setting)
+            held = self._summary(other or recording, self.classes, labels, setting).largest_class
+            self.most_test_frames = max(self.most_test_frames, min(held, count or held))
             if other:
                 part = self._read(other, None, labels, count, seed, ())
             else:  # a file may hold copies of a frame
@@ -173,7 +177,8 @@ class Sources:
     def _summary(self, recording: Any, classes: Any, snr_db: Any, setting: str = "data_snr_db") -> _Summary:
         survey = _SURVEY(recording=recording, classes=classes, snr_db=snr_db, setting=setting)
         found = self._p.consult(survey)
-        return _Summary(tuple(found["classes"].tolist()), int(found["frame_length"]), float(found["frame_norm"]))
+        sizes = {name: array.item() for name, array in found.items() if not array.ndim}
+        return _Summary(tuple(found["classes"].tolist()), **sizes)
 
     def _agree_on_classes(self, summaries: Column, synthetic: tuple[str, ...]) -> tuple[str, ...]:
         given = self._p.modulations.item()

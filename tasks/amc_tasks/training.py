@@ -39,13 +39,19 @@ def fit(
     precision: str,
     seed: int,
     replica: int,
+    start: Arrays | None = None,
 ) -> Arrays:
-    """Returns the weights, the curves and the frames used. Replicas differ in initial weights and batch order."""
+    """Returns the weights, the curves and the frames used. Replicas differ in initial weights and batch order.
+
+    A training that goes on from the weights `start` may end at chance: that is then a finding, not a fault.
+    """
     device = assigned_device()
     present = present or (lambda frames, stream: frames.samples)
     with torch.random.fork_rng([device] if device.type == "cuda" else []), repeatable_arithmetic():
         torch.manual_seed(rng(seed, "weights", replica).integers(2**62))
         model = network(frames.length, len(frames.classes)).to(device)
+        if start:
+            model.load_state_dict(from_arrays(start, "weights/"))
         model.calibrate(mean_power(frames.samples), frames.length)
         run = _Run(model, learning_rate, schedule, epochs, batch_size, harden)
         if uses_bf16(device, precision):
@@ -61,7 +67,8 @@ def fit(
             run.record(accuracy, *run.validate(*held_out), time.perf_counter() - started)
             current_task().checkpoint((epoch + 1) / epochs, run.state)
     curves = dict(zip(_CURVES, np.array(run.curves).T, strict=True))
-    _refuse_chance(curves["validation_accuracy"].max(), len(frames.classes))
+    if not start:
+        _refuse_chance(curves["validation_accuracy"].max(), len(frames.classes))
     sizes = {"frame_length": np.array(frames.length), "train_count": frames.counts}
     return run.best | curves | sizes | {"classes": np.array(frames.classes), "best_epoch": np.array(run.best_epoch + 1)}
 

@@ -57,6 +57,7 @@ def train(
     present: Column = None,
     harden: Column = None,
     replica: Column = 0,
+    start: Column = None,
 ) -> Trained:
     network = bind(
         "amc_tasks.models.network:Network", architecture=architecture, features=features, scaling=p.input_scaling
@@ -74,6 +75,7 @@ def train(
         precision=p.precision,
         seed=p.seed,
         replica=replica,
+        start=start,
     )
     return Trained(
         weights, warm("amc_tasks.classifier:Classifier", network=network, weights=weights, precision=p.precision)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from amc_sweep import Arrays, row_by_row
 from amc_tasks.classifier import Classifier
+from amc_tasks.eavesdropper.demodulator import Demodulator
 from amc_tasks.eavesdropper.floor import subtraction_gain
 from amc_tasks.eavesdropper.link import Link
 from amc_tasks.frames import Samples
@@ -23,12 +24,14 @@ class Views(NamedTuple):
 
     frame: Samples
     matched: Samples
+    symbols: Samples
 
 
 class Recovery:
     """The parts of the frames once Bob has undone the key."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, knows_symbols: bool) -> None:
+        self.demodulator = Demodulator(link) if knows_symbols else None
         self.frames, self._link, overlay = link.frames, link, link.overlay()
         self.reference = self._views(link.propagate(link.frames.bursts))
         self._signal, self._noise = self._views(link.undone_signal()), self._views(link.undone_noise())
@@ -55,7 +58,8 @@ class Recovery:
         starts = range(window.start - len(taps) // 2, window.stop - len(taps) // 2, _INBAND_STRIDE)
         with np.errstate(over="ignore", invalid="ignore"):
             matched = np.stack([bursts[:, start : start + len(taps)] @ taps for start in starts], axis=1)
-        return Views(bursts[:, window].copy(), matched)
+            symbols = self.demodulator.sample(bursts) if self.demodulator else matched[:, :0]
+        return Views(bursts[:, window].copy(), matched, symbols)
 
 
 def receive(
@@ -71,10 +75,12 @@ def receive(
     """Powers are as received, over the noise. The last four columns are NaN without an overlay."""
     reference = recovery.reference
     inband_gain = mean_power(reference.matched)
+    no_bits = dict.fromkeys(("ber", "evm", "bits"), np.full(len(recovery.frames.classes), np.nan))
 
     def cell(signal_db: float, key_db: float, gain: complex, sync_error: float) -> dict[str, Any]:
         views, amplitude = recovery.recovered(signal_db, key_db, gain, sync_error), np.float32(amplitude_of(signal_db))
         return score(lambda rows: classifier.decide(views.frame[rows]), recovery.frames, half_width) | {
+            **(recovery.demodulator.judge(views.symbols / amplitude) if recovery.demodulator else no_bits),
             "snr_db": _snr_db(power_of(signal_db), views.frame - amplitude * reference.frame),
             "inband_snr_db": _snr_db(power_of(signal_db) * inband_gain, views.matched - amplitude * reference.matched),
         }

@@ -1,11 +1,13 @@
 """Eve classifies what reaches her, key and all."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from amc_sweep import Arrays, row_by_row
+from amc_sweep import Arrays, InputError, row_by_row
 from amc_tasks.classifier import Classifier
 from amc_tasks.eavesdropper.link import Link
 from amc_tasks.frames import Samples
@@ -18,7 +20,7 @@ class Hearing:
 
     def __init__(self, link: Link) -> None:
         self.frames, overlay = link.frames, link.overlay()
-        self._signal, self._noise = (part[:, self.frames.window].copy() for part in (link.signal(), link.noise()))
+        self._signal, self._noise = link.signal()[:, self.frames.window].copy(), link.noise(margin=0).copy()
         self._overlay = None if overlay is None else overlay[:, self.frames.window].copy()
 
     def received(self, signal_db: float, key_db: float, rows: Rows = slice(None)) -> Samples:
@@ -29,13 +31,28 @@ class Hearing:
 
 
 def listen(
-    classifier: Classifier, hearing: Hearing, half_width: float | None, signal_db: NDArray[Any], key_db: NDArray[Any]
+    classifier: Classifier,
+    equalise: Callable[[Samples], Samples] | None,
+    hearing: Hearing,
+    frames_per_answer: int,
+    half_width: float | None,
+    signal_db: NDArray[Any],
+    key_db: NDArray[Any],
 ) -> Arrays:
-    """Powers are as received, over the noise."""
+    """Powers are as received, over the noise. No frame serves two answers, so that answers are independent."""
+    frames = hearing.frames
+    if frames.counts.min() < frames_per_answer:
+        raise InputError(f"eve_frames is {frames_per_answer}, but a class has only {frames.counts.min()} test frames")
+    used = frames.ranks < (frames.counts - frames.counts % frames_per_answer)[frames.labels]
+    heard_for = np.flatnonzero(used).reshape(-1, frames_per_answer)
+    questions = replace(frames, bursts=frames.bursts[heard_for[:, 0], :0], labels=frames.labels[heard_for[:, 0]])
 
     def cell(signal_db: float, key_db: float) -> dict[str, Any]:
-        return score(
-            lambda rows: classifier.decide(hearing.received(signal_db, key_db, rows)), hearing.frames, half_width
-        )
+        def decide(answers: Rows) -> NDArray[np.intp]:
+            received = hearing.received(signal_db, key_db, heard_for[answers].ravel())
+            received = equalise(received) if equalise else received
+            return classifier.decide(received.reshape(-1, frames_per_answer, frames.length))
+
+        return score(decide, questions, half_width)
 
     return row_by_row(cell, signal_db, key_db)

@@ -18,6 +18,7 @@ def subtraction_gain(ratio: NDArray[Any], phase_error_deg: NDArray[Any]) -> NDAr
 
 def check(
     scheme: Scheme | None,
+    has_offset: bool,
     signal_db: NDArray[Any],
     key_db: NDArray[Any],
     ratio: NDArray[Any],
@@ -26,6 +27,8 @@ def check(
     snr_min_db: NDArray[Any],
 ) -> Arrays:
     """signal / (the inverse's noise gain + what the subtraction leaves of the key)."""
+    if scheme and has_offset:  # what is left of a key then depends on the signal, and has no closed form
+        return dict.fromkeys(("expected_snr_db", "meets"), np.full(len(signal_db), np.nan))
     scheme = scheme or Scheme()
     errors = zip(subtraction_gain(ratio, phase_error_deg), sync_error, strict=True)
     leftover = np.nan_to_num(power_of(key_db)) * [scheme.leftover_power(*error) for error in errors]

@@ -38,8 +38,9 @@ class Link:
         overlay = self.key.overlay(self.frames, self.seed)
         return None if overlay is None else self.propagate(overlay)
 
-    def noise(self) -> Samples:
-        length, margin = self.frames.length, self.frames.margin
+    def noise(self, margin: int) -> Samples:
+        """For the frame and `margin` samples around it. The frame's own does not depend on that."""
+        length = self.frames.length
         return self.frames.random(
             self.seed, "noise", lambda stream: outward(partial(complex_normal, stream), length, margin)
         )
@@ -48,7 +49,7 @@ class Link:
         return self.key.undo(replace(self.frames, bursts=self.signal()), self.seed)
 
     def undone_noise(self) -> Samples:
-        return self.key.undo_noise(replace(self.frames, bursts=self.noise()), self.seed)
+        return self.key.undo_noise(replace(self.frames, bursts=self.noise(self.frames.margin)), self.seed)
 
     def propagate(self, bursts: Samples) -> Samples:
         return self.turn(self.fade(bursts))

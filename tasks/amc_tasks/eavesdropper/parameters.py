@@ -1,12 +1,24 @@
 """The parameters of `eavesdropper`."""
 
-from amc_sweep import Parameter
+from amc_sweep import Option, Parameter
 from amc_tasks import sources, wiring
 from amc_tasks.eavesdropper.keys.catalogue import KEYS
+from amc_tasks.models.catalogue import MODELS
 
 SYNTHETIC = sources.Synthetic(sources.SYNTHETIC_CLASSES, train_frames=6000, test_frames=500)
 EPOCHS = 16
 TX_POWER_DB = 10
+
+
+_EVES = {
+    "naive": Option(None, "trained on unkeyed signals"),
+    "retrained": Option(None, "trained further, for as long again, on keyed signals"),
+    "equalising": Option(None, "as `retrained`, behind a blind constant-modulus equaliser"),
+}
+_BOBS = {
+    "shared": Option(None, "trained on unkeyed signals"),
+    "retrained": Option(None, "trained further on what his inverse filter leaves"),
+}
 
 
 def _decibels(name: str, default: float | None, meaning: str) -> Parameter:
@@ -28,6 +40,19 @@ PARAMETERS = [
     Parameter.real("alpha_hat_ratio", 1, "Bob's estimate of alpha, over alpha", ge=0, le=1000),
     Parameter.real("sync_error", 0, "Lateness of Bob's subtraction. It may be a fraction", "samples"),
     Parameter.real("phase_error_deg", 0, "Phase error of Bob's subtraction", "degree"),
+    Parameter.real("eve_alpha", None, "Channel gain to Eve. In amplitude. Default: `alpha`", ge=1e-5, le=1e5),
+    Parameter.choice(
+        "channel",
+        "awgn",
+        "Fading. It is flat, holds for a burst, and is drawn apart for Bob and Eve",
+        ("awgn", "rician", "rayleigh"),
+    ),
+    Parameter.real("rician_k", 4, "K factor of `rician` fading", ge=0),
+    Parameter.real("carrier_offset", 0, "Carrier offset that no listener corrects", "cycles/sample", ge=-0.5, le=0.5),
+    Parameter.choice("eve", "naive", "How Eve meets a key", _EVES),
+    Parameter.choice("eve_model", None, "Eve's architecture. Default: `model`, which Alice crafts against", MODELS),
+    Parameter.integer("eve_frames", 1, "Frames that Eve hears for each answer", "frames", ge=1),
+    Parameter.choice("bob", "shared", "Bob's classifier", _BOBS),
     _decibels("design_snr_db", 10, "The SNR at which keys are crafted. One key then serves every power"),
     Parameter.integer("craft_frames", 500, "Training frames of each class that a key is crafted on", "frames", ge=1),
     Parameter.real(

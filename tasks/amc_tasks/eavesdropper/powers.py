@@ -21,6 +21,10 @@ class Split:
     def has_overlay(self) -> Column:
         return self.key_db > -np.inf
 
+    @property
+    def key_over_signal_db(self) -> Column:
+        return (self.key_db - self.signal_db).round(_DECIMALS).where(self.has_overlay)
+
     def received(self, alpha: Column) -> dict[str, Column]:
         gain_db = 2 * to_db(alpha)
         return {

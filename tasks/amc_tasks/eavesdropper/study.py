@@ -1,13 +1,15 @@
 """Wires the `eavesdropper` study."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amc_sweep import ArtifactStage, Column, Settings, Study, TableStage, Variable, bind, each, only, warm
 from amc_tasks import wiring
 from amc_tasks.eavesdropper import powers
-from amc_tasks.eavesdropper.keys.catalogue import ADDITIVE, FIR, Key
-from amc_tasks.eavesdropper.parameters import EPOCHS, PARAMETERS, SYNTHETIC
-from amc_tasks.sources import Sources, snr_range
+from amc_tasks.eavesdropper.keys.catalogue import ADDITIVE, Key
+from amc_tasks.eavesdropper.listeners import Listeners
+from amc_tasks.eavesdropper.parameters import PARAMETERS, SYNTHETIC
+from amc_tasks.sources import Sources
 
 _HERE = "amc_tasks.eavesdropper"
 _POWERS, _ERRORS = ("signal_db", "key_db"), ("ratio", "phase_error_deg", "sync_error")
@@ -17,78 +19,97 @@ _CRAFT = ArtifactStage(
 _EVE = TableStage("eve", f"{_HERE}.eve:listen", _POWERS, gpu=True, scales_with=wiring.SCALES_WITH_FRAMES)
 _BOB = TableStage("bob", f"{_HERE}.bob:receive", _POWERS + _ERRORS, gpu=True, scales_with=wiring.SCALES_WITH_FRAMES)
 _FLOOR = TableStage("floor", f"{_HERE}.floor:check", (*_POWERS, *_ERRORS, "snr_min_db"))
+_EMISSION = TableStage(
+    "emission", f"{_HERE}.emission:measure", ("key_over_signal_db",), scales_with=wiring.SCALES_WITH_FRAMES
+)
 
 
 def wire(p: Settings) -> dict[str, Variable]:
     data = Sources(p, SYNTHETIC, lambda snr_db: bind("amc_tasks.signals.generator:clean"), unit_power=True)
-    classes, kind = data.classes, p.options("attack")
-    channel = {"k_factor": None, "carrier_offset": 0}
-    link = bind(f"{_HERE}.link:Link", scheme=None, **channel)
-    present = bind(f"{_HERE}.practice:present", link=link, snr_db=snr_range(p, "train_snr_db"), undo=False)
-    shared = wiring.train(
-        p, p.pick("model"), data.train(), data.validation(), p.default("epochs", EPOCHS), present=present
-    )
-
+    listeners, kind = Listeners(p, data), p.options("attack")
     margin = each(lambda kind: kind.margin, kind)
-    craft_on = {"classifier": shared.classifier, "frames": data.train(margin=margin, most=p.craft_frames)}
-    key = each(
-        _craft, kind, attack=p.pick("attack"), **craft_on, scope=p.key_scope, snr_db=p.design_snr_db, seed=p.seed
-    )
-    scheme = each(lambda kind, key: key and warm(f"{kind.scheme}:Scheme", key=key), kind, key)
     is_additive = each(lambda kind: bool(kind.code) and kind.scheme == ADDITIVE, kind)
-    split = powers.split(p, is_additive)
+    split, test = powers.split(p, is_additive), data.test(margin=margin)
 
-    def link_to(listener: str, is_keyed: Column) -> Column:
-        frames = data.test(margin=margin)
+    craft_on = {"classifier": listeners.shared.classifier, "frames": data.train(margin=margin, most=p.craft_frames)}
+    key = each(_craft, kind, p.pick("attack"), p.key_scope, **craft_on, snr_db=p.design_snr_db, seed=p.seed)
+    scheme = each(lambda kind, key: key and warm(f"{kind.scheme}:Scheme", key=key), kind, key)
+    sent = only(scheme, ~is_additive | split.has_overlay)  # a key with no power is no key
+
+    def link(listener: str, scheme: Column) -> Column:
         return warm(
-            f"{_HERE}.link:Link",
-            frames=frames,
-            scheme=only(scheme, is_keyed),
-            listener=listener,
-            **channel,
-            seed=p.seed,
+            f"{_HERE}.link:Link", frames=test, scheme=scheme, listener=listener, **listeners.channel, seed=p.seed
         )
 
-    # A key with no power is no key.
-    hearing = warm(f"{_HERE}.eve:Hearing", link=link_to("eve", ~is_additive | split.has_overlay))
-    eve = _EVE(classifier=shared.classifier, hearing=hearing, half_width=p.ci_half_width, **split.received(p.alpha))
+    eve = _EVE(
+        **listeners.eve(sent, margin),
+        hearing=warm(f"{_HERE}.eve:Hearing", link=link("eve", sent)),
+        frames_per_answer=p.eve_frames,
+        half_width=p.ci_half_width,
+        **split.received(p.default("eve_alpha", p.alpha)),
+    )
+    at_bob, felt = _after_subtraction(p, split, is_additive, scheme)
+    is_synthetic = (p.data == "synthetic") & p.test_data.isnull()
+    bob = _BOB(
+        classifier=listeners.bob(only(scheme, ~is_additive), margin),
+        recovery=warm(f"{_HERE}.bob:Recovery", link=link("bob", felt), knows_symbols=is_synthetic),
+        half_width=p.ci_half_width,
+        **at_bob,
+    )
+    floor = _FLOOR(scheme=felt, has_offset=p.carrier_offset != 0, snr_min_db=p.snr_min_db, **at_bob)
+    emission = _EMISSION(frames=test, scheme=sent, seed=p.seed, key_over_signal_db=split.key_over_signal_db)
 
-    # Nor, to Bob, is a key that he subtracts exactly.
-    at_bob: dict[str, Column] = split.received(p.alpha) | dict.fromkeys(_ERRORS)
-    bob_is_keyed = ~is_additive
-    if is_additive.any():
-        errors: dict[str, Column] = dict(
-            zip(_ERRORS, (p.alpha_hat_ratio, p.phase_error_deg % 360, p.sync_error), strict=True)
-        )
-        errs = split.has_overlay & ((errors["ratio"] != 1) | (errors["phase_error_deg"] != 0) | (p.sync_error != 0))
-        at_bob |= {name: column.where(errs) for name, column in (errors | {"key_db": at_bob["key_db"]}).items()}
-        bob_is_keyed = bob_is_keyed | errs
-    recovery = warm(f"{_HERE}.bob:Recovery", link=link_to("bob", bob_is_keyed))
-    bob = _BOB(classifier=shared.classifier, recovery=recovery, half_width=p.ci_half_width, **at_bob)
-    floor = _FLOOR(scheme=only(scheme, bob_is_keyed), snr_min_db=p.snr_min_db, **at_bob)
-
-    longest_filter = int(p.taps.where(each(lambda kind: kind.scheme == FIR, kind), 1).fillna(1).max())
-    by_tap = {"modulation": classes, "tap": range(longest_filter)}
-    by_sample = {"modulation": classes, "sample": range(int(data.length.max()))}
+    by_class = {"modulation": data.classes}
     return {
-        **wiring.score_variables(eve, "eve_", "Eve's", classes),
-        **wiring.score_variables(bob, "bob_", "Bob's", classes),
+        **wiring.score_variables(eve, "eve_", "Eve's", data.classes),
+        "eve_information_bits": Variable(eve, "information_bits", "Information in Eve's answer about the class", "bit"),
+        **wiring.score_variables(bob, "bob_", "Bob's", data.classes),
         "signal_power_db": Variable(split.signal_db, None, "Power of the signal, P_s", "dB"),
         "key_power_db": Variable(split.key_db, None, "Power of the additive key, P_d", "dB"),
         "bob_snr_db": Variable(bob, "snr_db", "Bob's SNR", "dB"),
         "bob_inband_snr_db": Variable(bob, "inband_snr_db", "Bob's SNR after the matched filter", "dB"),
         "bob_expected_snr_db": Variable(floor, "expected_snr_db", "Bob's SNR in closed form", "dB"),
         "meets_snr_min": Variable(floor, "meets", "Whether Bob's SNR meets the floor"),
-        "key_taps": Variable(key, "taps", "Filter key, with its power scale", inner=by_tap, dtype="complex128"),
-        "key_waveform": Variable(key, "waveform", "Additive key", inner=by_sample, dtype="complex128"),
-        "zero_radius": Variable(key, "zero_radius", "Largest magnitude of the filter's zeros"),
-        "inverse_stable": Variable(key, "inverse_stable", "Whether the filter's inverse is stable"),
-        **wiring.training_variables(shared.weights, p.epochs, classes),
+        "bob_ber": Variable(bob, "ber", "Bob's bit error rate", inner=by_class),
+        "bob_bit_count": Variable(bob, "bits", "Bits that Bob demodulated", "bit", by_class),
+        "bob_evm": Variable(bob, "evm", "Bob's RMS error vector, over the RMS symbol", inner=by_class),
+        "papr_db": Variable(emission, "papr_db", "Alice's peak-to-average power ratio", "dB", by_class),
+        "out_of_band_db": Variable(emission, "out_of_band_db", "Share of Alice's power out of band", "dB", by_class),
+        **_key_variables(p, key, data.classes, int(data.length.max())),
+        **wiring.training_variables(listeners.shared.weights, p.epochs, data.classes),
     }
 
 
-def _craft(kind: Key, attack: Any, **arguments: Any) -> Any:
-    return attack and _CRAFT(attack=attack, finish=bind(f"{kind.scheme}:finish"), **arguments)
+def _craft(kind: Key, attack: Any, scope: str, **arguments: Any) -> Any:
+    scope = "universal" if kind.always_universal else scope
+    return attack and _CRAFT(attack=attack, finish=bind(f"{kind.scheme}:finish"), scope=scope, **arguments)
+
+
+def _after_subtraction(
+    p: Settings, split: powers.Split, is_additive: Column, scheme: Column
+) -> tuple[dict[str, Column], Column]:
+    """Bob's columns, and the key as far as he feels it: one that he subtracts exactly is no key."""
+    columns: dict[str, Column] = split.received(p.alpha) | dict.fromkeys(_ERRORS)
+    if not is_additive.any():
+        return columns, scheme
+    ratio, phase, sync = errors = p.alpha_hat_ratio, p.phase_error_deg % 360, p.sync_error
+    errs = split.has_overlay & ((ratio != 1) | (phase != 0) | (sync != 0) | (p.carrier_offset != 0))
+    felt = zip((*_ERRORS, "key_db"), (*errors, columns["key_db"]), strict=True)
+    return columns | {name: column.where(errs) for name, column in felt}, only(scheme, ~is_additive | errs)
+
+
+def _key_variables(p: Settings, key: Column, classes: Sequence[str], length: int) -> dict[str, Variable]:
+    def along(field: str, long_name: str, dim: str, size: int) -> Variable:
+        return Variable(key, field, long_name, inner={"modulation": classes, dim: range(size)}, dtype="complex128")
+
+    return {
+        "key_taps": along("taps", "Filter key, with its power scale", "tap", int(p.taps.max())),
+        "key_waveform": along("waveform", "Additive key", "sample", length),
+        "key_poles": along("poles", "Poles of the all-pass key", "pole", int(p.poles.max())),
+        "zero_radius": Variable(key, "zero_radius", "Largest magnitude of the filter's zeros"),
+        "inverse_stable": Variable(key, "inverse_stable", "Whether the filter's inverse is stable"),
+        "bob_delay": Variable(key, "delay", "Delay of Bob's inverse", "samples"),
+    }
 
 
 STUDY = Study(

@@ -12,4 +12,10 @@ MODELS = {
     "crnn": Option(
         "amc_tasks.models.crnn:build", "convolutions of 128 and 64 maps, then an LSTM of 32", (_NO_DROPOUT,)
     ),
+    "resnet": Option("amc_tasks.models.resnet:build", "residual stacks of 32 maps, then two dense layers", (DROPOUT,)),
+    "mcldnn": Option(
+        "amc_tasks.models.mcldnn:build",
+        "convolutions on IQ, I and Q, then two LSTMs of 128",
+        (DROPOUT.with_default(0.5),),
+    ),
 }

@@ -34,17 +34,19 @@ def summarise(recording: Recording, classes: tuple[str, ...] | None, snr_db: Ran
         raise InputError(f"{recording.path} has {span}; say which to keep, as `{setting}: [low, high]`", "data")
     if snr_db and not len(labels) and setting == "test_snr_db":
         raise InputError(f"{recording.path} has {span}, so test_snr_db cannot select from it", setting)
-    sample = []
+    sample, largest = [], 0
     for name in classes or held:
         rows = _rows_of(recording, name, snr_db)
         if snr_db and not len(rows):
             wanted = f"from {snr_db[0]:g} to {snr_db[1]:g}"
             raise InputError(f"{recording.path} has no {name} frame with a label {wanted}; it has {span}", setting)
+        largest = max(largest, len(rows))
         sample.append(rows[:: -(-len(rows) // _FRAMES_FOR_SCALE)])
     frames = recording.read(np.concatenate(sample))
     return {
         "classes": np.array(classes or held),
         "frame_length": np.array(recording.frame_length),
+        "largest_class": np.array(largest),
         "frame_norm": np.sqrt(mean_power(frames) * recording.frame_length),
     }
 

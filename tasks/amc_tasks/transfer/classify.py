@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays, row_by_row
-from amc_tasks.classifier import Classifier
+from amc_tasks.classifier import Decider
 from amc_tasks.frames import Frames
 from amc_tasks.scores import score
 from amc_tasks.transfer.budget import radii
@@ -14,7 +14,7 @@ from amc_tasks.units import mean_power, to_db
 
 
 def classify(
-    classifier: Classifier,
+    classifier: Decider,
     frames: Frames,
     perturbation: Arrays | None,
     half_width: float | None,
@@ -24,7 +24,8 @@ def classify(
     def cell(budget: float, psr_db: float) -> dict[str, Any]:
         received, achieved_psr_db = frames.samples, -np.inf
         if perturbation:
-            added = radii(frames, budget, psr_db) * perturbation["direction"]
+            norms = np.minimum(radii(frames, budget, psr_db), perturbation.get("enough", np.inf))
+            added = norms * perturbation["direction"]
             received, achieved_psr_db = received + added, to_db(mean_power(added) / mean_power(received))
         return score(lambda rows: classifier.decide(received[rows]), frames, half_width) | {"psr_db": achieved_psr_db}
 

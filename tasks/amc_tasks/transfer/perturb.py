@@ -1,8 +1,9 @@
-"""Runs an attack on the test frames, and holds it to its budget."""
+"""Runs an attack on the test frames. The attack only proposes: its budget and its success are judged here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,12 +11,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from amc_sweep import Arrays
-from amc_tasks.classifier import Classifier
+from amc_tasks.classifier import Decider
 from amc_tasks.frames import Frames, Samples
-from amc_tasks.gradients import Model, log_odds_of_error, norms
+from amc_tasks.gradients import Model, error_margin
 from amc_tasks.hardware import repeatable_arithmetic
 from amc_tasks.randomness import BLOCK, complex_normal
 from amc_tasks.transfer.budget import radii
+from amc_tasks.units import to_db
+
+SURELY_FOOLED = 0.1  # a lead, in logits, that rounding in bf16 does not fake
 
 
 @dataclass(frozen=True)
@@ -29,35 +33,61 @@ class Victims:
     noise: Callable[[int], Tensor]  # the n-th Gaussian draw for these frames
 
     def harm(self, perturbations: Tensor) -> Tensor:
-        """How wrong each frame then is, as a column. Above 0, it is surely misclassified."""
+        """Each frame's `error_margin`, as a column."""
         with torch.no_grad():
-            return log_odds_of_error(self.model(self.frames + perturbations), self.labels)[:, None]
+            return error_margin(self.model(self.frames + perturbations), self.labels)[:, None]
+
+
+Attack = Callable[[Victims], Tensor]
 
 
 def perturb(
-    attack: Callable[[Victims], Tensor],
-    classifier: Classifier,
-    frames: Frames,
-    budget: float | None,
-    psr_db: float | None,
-    seed: int,
+    attack: Attack, classifier: Decider, frames: Frames, budget: float | None, psr_db: float | None, seed: int
 ) -> Arrays:
     """`direction` is in units of the budget. Without one, it serves every budget."""
-    radius = np.ones((len(frames), 1), np.float32) if budget is psr_db is None else radii(frames, budget, psr_db)
+    radius = radii(frames, 1 if budget is psr_db is None else budget, psr_db)
+    direction = _proposals(attack, classifier, frames, radius, seed, classifier.batch_size) / radius
+    return {"direction": direction / _norms(direction).clip(min=1)}
 
+
+def perturb_universally(
+    attack: Attack, classifier: Decider, frames: Frames, budget: float | None, psr_db: float | None, seed: int
+) -> Arrays:
+    """The attack sees all of `frames`, which are training frames, at once, and finds one direction for any frame."""
+    found = _proposals(attack, classifier, frames, radii(frames, budget, psr_db), seed, len(frames))[:1]
+    return {"direction": found / _norms(found)}
+
+
+def perturb_least(attack: Attack, classifier: Decider, frames: Frames, seed: int) -> Arrays:
+    """For an attack that seeks the smallest perturbation. `enough` is its norm, or infinite where it fails."""
+    found = _proposals(attack, classifier, frames, radii(frames, None, 0), seed, classifier.batch_size)
+    enough = np.where(
+        classifier.decide(frames.samples + found)[:, None] != frames.labels[:, None], _norms(found), np.inf
+    )
+    enough[classifier.decide(frames.samples) != frames.labels] = 0
+    psr_db = np.full((len(frames.classes), frames.counts.max()), np.nan)
+    psr_db[frames.labels, frames.ranks] = 2 * to_db(enough / _norms(frames.samples))[:, 0]
+    return {"direction": found / _norms(found).clip(min=1e-30), "enough": enough, "fooling_psr_db": psr_db}
+
+
+def _proposals(
+    attack: Attack, classifier: Decider, frames: Frames, radius: NDArray[Any], seed: int, batch_size: int
+) -> Samples:
     @cache
     def noise(draw: int) -> Samples:
         return frames.random(seed, f"attack {draw}", lambda stream: complex_normal(stream, BLOCK, frames.length))
 
-    def directions(rows: slice) -> NDArray[np.complex64]:
+    def proposal(rows: slice) -> Tensor:
         samples, labels, own_radius = (classifier.tensor(a[rows]) for a in (frames.samples, frames.labels, radius))
         victims = Victims(classifier, samples, labels, own_radius, lambda draw: classifier.tensor(noise(draw)[rows]))
-        direction = attack(victims).detach() / victims.radius
-        if not direction.isfinite().all():
-            raise ValueError("the attack returned NaN or infinite samples")
-        return (direction / norms(direction).clamp_min(1)).to(torch.complex64).cpu().numpy()
+        return attack(victims).detach().to(samples.dtype)
 
-    step = classifier.batch_size
     with repeatable_arithmetic():
-        batches = [directions(slice(start, start + step)) for start in range(0, len(frames), step)]
-    return {"direction": np.concatenate(batches)}
+        found = torch.cat([proposal(slice(start, start + batch_size)) for start in range(0, len(frames), batch_size)])
+    if not found.isfinite().all():
+        raise ValueError("the attack returned NaN or infinite samples")
+    return found.cpu().numpy()
+
+
+def _norms(frames: Samples) -> NDArray[np.float32]:
+    return np.asarray(np.linalg.norm(frames, axis=1, keepdims=True))

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from amc_sweep import ArtifactStage, Column, InputError, Settings, Study, TableStage, Variable, bind, each
+from amc_sweep import ArtifactStage, Column, InputError, Settings, Study, TableStage, Variable, bind, each, warm
 from amc_tasks import wiring
 from amc_tasks.sources import Sources, snr_range
 from amc_tasks.transfer.parameters import BUDGET, PARAMETERS, SYNTHETIC, SYNTHETIC_SNR_DB, paper_epochs
 from amc_tasks.units import to_db
 
-_PERTURB = ArtifactStage(
-    "perturb",
-    "amc_tasks.transfer.perturb:perturb",
-    gpu=True,
-    scales_with=("steps", "restarts", *wiring.SCALES_WITH_FRAMES),
+_PERTURB, _UNIVERSAL, _LEAST = (
+    ArtifactStage(
+        name,
+        f"amc_tasks.transfer.perturb:{name}",
+        gpu=True,
+        scales_with=("steps", "restarts", "bisections", *wiring.SCALES_WITH_FRAMES),
+    )
+    for name in ("perturb", "perturb_universally", "perturb_least")
 )
 _CLASSIFY = TableStage(
     "classify",
@@ -25,6 +28,7 @@ _CLASSIFY = TableStage(
     scales_with=wiring.SCALES_WITH_FRAMES,
 )
 _RADIOML_NORM = 1.05  # of a frame with sum|x| = 1, times the square root of its length
+_UNIVERSAL_FRAMES = 500  # of each class
 
 
 def wire(p: Settings) -> dict[str, Variable]:
@@ -36,25 +40,36 @@ def wire(p: Settings) -> dict[str, Variable]:
     scale = data.test_scale(train, p.test_snr_db)
     test, given_epochs = data.test(p.test_snr_db, scale=scale), p.epochs
 
-    def trained(model: Column, features: Column, replica: int = 0) -> wiring.Trained:
+    def trained(model: Column, features: Column, **recipe: Column) -> wiring.Trained:
         epochs = each(lambda given, *choice: given or paper_epochs(*choice), given_epochs, model, features)
-        return wiring.train(p, p.pick("model", model), train, validation, epochs, features, replica=replica)
+        return wiring.train(p, p.pick("model", model), train, validation, epochs, features, **recipe)
+
+    def defended(replica: int) -> wiring.Trained:
+        """With the weights of its member on the target's features."""
+        defence, harden = p.options("defence"), p.pick("defence", part="training")
+        members = {name: trained(p.model, name, harden=harden, replica=replica).classifier for name in ("iq", "dft")}
+        classifier = each(_guarded, defence, p.pick("defence", part="inference"), p.features, **members)
+        return wiring.Trained(trained(p.model, p.features, harden=harden, replica=replica).weights, classifier)
 
     p.pick("model")  # records the target's own defaults in the result
     epochs = p.default("epochs", each(paper_epochs, p.model, p.features))
-    target, surrogate = trained(p.model, p.features), each(lambda own, target: own or target, p.source_model, p.model)
+    target, surrogate = defended(replica=0), each(lambda own, target: own or target, p.source_model, p.model)
     sources = {
         "iq": lambda: trained(surrogate, "iq"),
         "dft": lambda: trained(surrogate, "dft"),
         "self": lambda: target,
-        "twin": lambda: trained(p.model, p.features, replica=1),
+        "twin": lambda: defended(replica=1),
     }
     named = {name: sources[name]().classifier for name in p.source.values.flat}
     source = each(lambda name, /, **classifiers: classifiers[name], p.source, **named)
 
-    size = _size(p, data)
-    kind = p.options("attack")
-    perturbation = each(_perturbation, kind, p.pick("attack"), classifier=source, frames=test, seed=p.seed, **size)
+    size, kind = _size(p, data), each(lambda option: option.kind, p.options("attack"))
+    frames = each(
+        lambda kind, *both: both[kind == "universal"], kind, test, data.train(p.test_snr_db, most=_UNIVERSAL_FRAMES)
+    )
+    attacker = {"attack": p.pick("attack"), "classifier": source, "frames": frames, "seed": p.seed}
+    least = each(lambda kind, **given: _LEAST(**given) if kind == "least" else None, kind, **attacker)
+    perturbation = each(_perturbation, kind, least, **size, **attacker)
     on_test = {"classifier": target.classifier, "frames": test, "half_width": p.ci_half_width}
     is_attacked = perturbation.notnull()
     attacked = _CLASSIFY(
@@ -65,6 +80,7 @@ def wire(p: Settings) -> dict[str, Variable]:
         **wiring.score_variables(attacked, "", "Target's", data.classes),
         "clean_accuracy": Variable(clean, "accuracy", "Target's accuracy with no attack"),
         "achieved_psr_db": Variable(attacked, "psr_db", "Perturbations' power over the frames'", "dB"),
+        **({"fooling_psr_db": _per_frame(least, data)} if least.notnull().any() else {}),
         "test_scale": Variable(scale, "test_scale", "Factor that brought test_data to the training set's power"),
         **wiring.training_variables(target.weights, epochs, data.classes),
     }
@@ -85,11 +101,21 @@ def _size(p: Settings, data: Sources) -> dict[str, Column]:
     return {"budget": budget, "psr_db": p.psr_db}
 
 
-def _perturbation(kind: Any, attack: Any, budget: float | None, psr_db: float | None, **arguments: Any) -> Any:
-    if attack is None or budget == 0:
+def _guarded(defence: Any, inference: Any, own_features: str, **members: Any) -> Any:
+    chosen = [members[features] for features in defence.features or [own_features]]
+    return warm(inference.code.reference, members=chosen, **inference.arguments) if inference else chosen[0]
+
+
+def _perturbation(kind: str, least: Any, budget: float | None, psr_db: float | None, **attacker: Any) -> Any:
+    if attacker["attack"] is None or budget == 0:
         return None
-    size = {"budget": None, "psr_db": None} if kind.scales else {"budget": budget, "psr_db": psr_db}
-    return _PERTURB(attack=attack, **size, **arguments)
+    size = {"budget": None, "psr_db": None} if kind == "scaled" else {"budget": budget, "psr_db": psr_db}
+    return least or (_UNIVERSAL if kind == "universal" else _PERTURB)(**size, **attacker)
+
+
+def _per_frame(least: Column, data: Sources) -> Variable:
+    inner = {"modulation": data.classes, "frame": range(data.most_test_frames)}
+    return Variable(least, "fooling_psr_db", "Smallest power found to fool the source, over the frame's", "dB", inner)
 
 
 STUDY = Study(

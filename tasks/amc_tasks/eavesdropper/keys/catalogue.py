@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from amc_sweep import Option, Parameter
 
-ADDITIVE, FIR = "amc_tasks.eavesdropper.schemes.additive", "amc_tasks.eavesdropper.schemes.fir"
+_SCHEMES = "amc_tasks.eavesdropper.schemes"
+ADDITIVE, FIR, ALLPASS, HOPPING = (f"{_SCHEMES}.{name}" for name in ("additive", "fir", "allpass", "hopping"))
 _KEYS = "amc_tasks.eavesdropper.keys"
 
 
@@ -14,6 +15,7 @@ class Key(Option):
 
     scheme: str = ADDITIVE
     margin: int = 128  # samples of the burst before and after the classified frame
+    always_universal: bool = False  # `key_scope` does not apply, so Bob is never told the class
 
 
 BETA = Parameter.real("beta", 0.5, "The filter's constraint: its first tap, or the radius of its roots", gt=0, le=1)
@@ -24,6 +26,16 @@ ASCENT = (
     Parameter.integer("key_restarts", 4, "Random starts in training a key. The best is kept", ge=1, le=256),
     Parameter.choice("key_objective", "cross_entropy", _OBJECTIVE, ("cross_entropy", "error_rate")),
 )
+POLES = Parameter.integer("poles", 16, "Poles of the all-pass filter", ge=1, le=64)
+HOP_BAND = Parameter.real(
+    "hop_band",
+    0.085,
+    "Band in which a hop also shuffles frequencies. Its half-width; 0 hops the phases alone",
+    "cycles/sample",
+    ge=0,
+    le=0.5,
+)
+_STEPS, _RESTARTS, _GAIN = ASCENT
 
 KEYS: dict[str, Option] = {
     "none": Key(None, "all power goes to the signal"),
@@ -41,5 +53,27 @@ KEYS: dict[str, Option] = {
     ),
     "rtgaf": Key(
         f"{_KEYS}.gaf:root_training", "a trained filter with zeros within radius `beta`", (BETA, TAPS, *ASCENT), FIR
+    ),
+    "random_filter": Key(
+        f"{_KEYS}.random_filter:craft",
+        "a filter with random zeros within radius `beta`: a control",
+        (BETA, TAPS),
+        FIR,
+        always_universal=True,
+    ),
+    "allpass": Key(
+        f"{_KEYS}.allpass:craft",
+        "a trained all-pass filter with poles within radius `beta`",
+        (BETA.with_default(0.97), POLES, _STEPS.with_default(400), _RESTARTS, _GAIN.with_default("error_rate")),
+        ALLPASS,
+        margin=768,
+        always_universal=True,
+    ),
+    "hopping": Key(
+        f"{_KEYS}.hopping:craft",
+        "a fresh filter for each burst, from the shared secret",
+        (HOP_BAND,),
+        HOPPING,
+        always_universal=True,
     ),
 }

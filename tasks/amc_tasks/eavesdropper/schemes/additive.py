@@ -11,7 +11,7 @@ from amc_tasks.units import mean_power
 
 
 def finish(key: Arrays, frames: Frames) -> Arrays:
-    return {"waveform": key["waveform"] / np.sqrt(mean_power(key["waveform"], axis=1))[:, None]}
+    return {"waveform": key["waveform"] / np.sqrt(mean_power(key["waveform"], axis=1))[:, None], "delay": np.array(0)}
 
 
 class Scheme(plain.Scheme):

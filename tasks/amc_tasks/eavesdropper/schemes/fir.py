@@ -40,6 +40,7 @@ def finish(key: Arrays, frames: Frames) -> Arrays:
     radius = max(map(_zero_radius, taps))
     return {
         "taps": taps / np.sqrt(powers)[:, None],
+        "delay": np.array(0),
         "zero_radius": np.array(radius),
         "inverse_stable": np.array(radius < 1),
     }
@@ -62,7 +63,8 @@ class Scheme(plain.Scheme):
     def undo_noise(self, frames: Frames, seed: int) -> Samples:
         def settled(taps: NDArray[Any], noise: Samples, name: str, number: int) -> NDArray[Any]:
             state, radius = np.zeros((len(noise), len(taps) - 1), complex), _zero_radius(taps)
-            lead_in = min(math.log(_SETTLED) / math.log(radius), _LONGEST_LEAD_IN) if 0 < radius < 1 else 0
+            # Long enough for a stable inverse to settle, and for an unstable one to show it.
+            lead_in = min(-math.log(_SETTLED) / (abs(math.log(radius or _SETTLED)) or 1e-9), _LONGEST_LEAD_IN)
             for part in range(math.ceil((lead_in - frames.margin) / _LEAD_IN_AT_ONCE)):
                 earlier = complex_normal(rng(seed, "lead-in", name, number, part), len(noise), _LEAD_IN_AT_ONCE)
                 _, state = lfilter([1], taps, earlier, zi=state)

@@ -1,0 +1,46 @@
+"""H = Π (z⁻¹ − conj(p)) / (1 − p·z⁻¹). It changes no spectrum, so its inverse costs Bob no SNR."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.signal import fftconvolve, lfilter
+
+from amc_sweep import Arrays, InputError
+from amc_tasks.eavesdropper.schemes import plain
+from amc_tasks.frames import Frames, Samples
+
+_ENERGY_LEFT_OUT = 1e-5  # of the impulse response, by Bob's finite delay
+_MATCHED_FILTER_REACH = 72  # samples beyond the frame that Bob must also recover
+
+
+def impulse_response(poles: NDArray[Any], length: int) -> NDArray[np.complex128]:
+    response = np.eye(1, length, dtype=complex)[0]
+    for pole in poles:
+        response = lfilter([-pole.conjugate(), 1], [1, -pole], response)
+    return np.asarray(response)
+
+
+def finish(key: Arrays, frames: Frames) -> Arrays:
+    poles, longest = key["poles"][0].astype(complex), frames.margin - _MATCHED_FILTER_REACH
+    left_out = 1 - np.cumsum(np.abs(impulse_response(poles, longest + 1)) ** 2)
+    if left_out[-1] > _ENERGY_LEFT_OUT:
+        raise InputError(f"this all-pass key would delay Bob by over {longest} samples; lower beta or poles")
+    return {"poles": key["poles"], "delay": np.array(np.argmax(left_out <= _ENERGY_LEFT_OUT))}
+
+
+class Scheme(plain.Scheme):
+    def __init__(self, key: Arrays) -> None:
+        self._poles, self._delay = key["poles"][0], int(key["delay"])
+
+    def apply(self, frames: Frames, seed: int) -> Samples:
+        return _convolved(frames, impulse_response(self._poles, frames.bursts.shape[1]), 0)
+
+    def undo(self, frames: Frames, seed: int) -> Samples:
+        """A causal filter: the response reversed in time and conjugated. Its output is `delay` samples late."""
+        return _convolved(frames, impulse_response(self._poles, self._delay + 1)[::-1].conj(), self._delay)
+
+
+def _convolved(frames: Frames, taps: NDArray[Any], delay: int) -> Samples:
+    kernel, kept = taps.astype(np.complex64)[None], slice(delay, delay + frames.bursts.shape[1])
+    return np.concatenate([fftconvolve(frames.bursts[rows], kernel, axes=1)[:, kept] for *_, rows in frames.blocks()])

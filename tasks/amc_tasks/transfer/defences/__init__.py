@@ -1,0 +1,1 @@
+"""Ways to make the target harder to fool, one to a file. `catalogue` names them."""

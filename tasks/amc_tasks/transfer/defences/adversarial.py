@@ -1,0 +1,25 @@
+"""Adversarial training: every batch is attacked before it is learnt from."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from amc_tasks.models.network import Network
+from amc_tasks.transfer.attacks.gradient import pgd
+from amc_tasks.transfer.perturb import Victims
+
+_RAMP = 0.25  # the share of the training over which the budget grows, so that the clean task is learnt first
+
+
+def harden(
+    network: Network, frames: Tensor, labels: Tensor, done: float, *, defence_budget: float, defence_steps: int
+) -> Tensor:
+    # A random carrier phase is free data, of which robust training needs much more than plain training.
+    frames = frames * torch.exp(2j * math.pi * torch.rand(len(frames), 1)).to(frames.device)
+    radius = torch.full((len(frames), 1), defence_budget * min(1, done / _RAMP), device=frames.device)
+    was_training = network.training
+    victims = Victims(network.eval(), frames, labels, radius, lambda draw: torch.randn_like(frames))
+    perturbations = pgd(victims, "l2", defence_steps, bim_alpha=None, restarts=1)
+    network.train(was_training)
+    return frames + perturbations
