@@ -21,6 +21,7 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/pip install --quiet --no-deps torchsig==2.2.0
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(INSTALLED): pyproject.toml constraints.txt

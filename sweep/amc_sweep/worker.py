@@ -97,7 +97,7 @@ def _compute(batch: Batch, cache: Cache, task: Task, outcome: Outcome) -> None:
     function = load(batch.job.code)
     # Floats depend on the thread count, so it is one everywhere; cores are filled with cells instead.
     with _thread_pools(len(sys.modules)).limit(limits=1):
-        function = partial(function, **_arguments(batch.job, cache, batch.lineage, keep=True))
+        function = partial(function, **resolve_arguments(batch.job, cache, batch.lineage))
         started = time.perf_counter()
         if isinstance(batch.job, Artifact):
             arrays = function()
@@ -134,7 +134,7 @@ def _compute_rows(function: Callable[..., Any], batch: Batch, rows: slice, outco
     _compute_rows(function, batch, slice(middle, rows.stop), outcome)
 
 
-def _arguments(node: Node, cache: Cache, lineage: dict[str, str], keep: bool) -> dict[str, Any]:
+def resolve_arguments(node: Node, cache: Cache, lineage: dict[str, str], keep: bool = True) -> dict[str, Any]:
     return {name: _resolve(value, cache, lineage, keep) for name, value in node.arguments.items()}
 
 
@@ -145,7 +145,7 @@ def _resolve(value: Any, cache: Cache, lineage: dict[str, str], keep: bool) -> A
     if isinstance(value, DataFile):
         return local_copy(value)
     if isinstance(value, Bound):
-        return partial(load(value.code), **_arguments(value, cache, lineage, keep))
+        return partial(load(value.code), **resolve_arguments(value, cache, lineage, keep))
     if not isinstance(value, Node):
         return value
     sources = [value] if isinstance(value, Artifact) else value.inputs
@@ -159,7 +159,7 @@ def _resolve(value: Any, cache: Cache, lineage: dict[str, str], keep: bool) -> A
                 return found[1]
             _warm[identity] = found[1]
         else:
-            _warm[identity] = load(value.code)(**_arguments(value, cache, lineage, keep=False))
+            _warm[identity] = load(value.code)(**resolve_arguments(value, cache, lineage, keep=False))
         if len(_warm) > _VALUES_KEPT_WARM:
             _warm.popitem(last=False)
     _warm.move_to_end(identity)
