@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test test-slow lint bench
+.PHONY: run test test-slow lint bench docs
 
 run: $(INSTALLED)
 	$(BIN)/sweep submit grids/eve_vs_power.yaml
@@ -18,6 +18,11 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(INSTALLED)
+	{ sed '/^## /,$$d' docs/parameters.md; $(BIN)/sweep params eavesdropper --markdown; echo; \
+	  $(BIN)/sweep params transfer --markdown; } > docs/parameters.new
+	mv docs/parameters.new docs/parameters.md
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"

@@ -28,6 +28,4 @@ def main() -> None:
     ):
         amc_sweep.submit(grid, cache=Path(folder, "cache"), out=Path(folder, "out.zarr"), quiet=True)
     each_s = sum(cpu_s) / BATCHES
-    print(
-        f"  {1000 * each_s:.2f} ms a batch: {scheduler.BATCH_SECONDS / each_s:,.0f} workers at {scheduler.BATCH_SECONDS:g} s a batch"
-    )
+    print(f"  {1000 * each_s:.2f} ms a batch: {scheduler.BATCH_SECONDS / each_s:,.0f} workers")

@@ -5,6 +5,8 @@ from importlib import import_module
 
 import numpy as np
 
+import amc_sweep
+from amc_tasks.eavesdropper.link import Link
 from amc_tasks.frames import assemble
 from amc_tasks.models.network import Network
 from amc_tasks.signals import generator, radioml
@@ -41,3 +43,19 @@ def write_recording(path, **options):
 def network(name, features="iq", scaling="frame", dropout=0.0):
     architecture = partial(import_module(f"amc_tasks.models.{name}").build, dropout=dropout)
     return partial(Network, architecture=architecture, features=features, scaling=scaling)
+
+
+def link(scheme, frames, listener="bob", k_factor=None, carrier_offset=0):
+    return Link(frames, scheme, listener, k_factor, carrier_offset, seed=0)
+
+
+def runner(base, tmp_path_factory):
+    """Runs variations of a tiny grid, on a cache that all tests share."""
+    folder = tmp_path_factory.getbasetemp() / "tiny"
+
+    def run(fixed=(), **axes):
+        fixed = {name: value for name, value in (base["fixed"] | dict(fixed)).items() if name not in axes}
+        grid, out = base | {"axes": axes, "fixed": fixed}, tmp_path_factory.mktemp("result") / "out.zarr"
+        return amc_sweep.submit(grid, cache=folder, out=out, in_process=True, quiet=True)
+
+    return run

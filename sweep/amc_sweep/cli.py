@@ -41,7 +41,7 @@ def main() -> None:
     """Sweep a grid of adversarial modulation-classification experiments into one Zarr dataset."""
 
 
-def _grid_options(command: Callable[..., None]) -> Callable[..., None]:
+def grid_options(command: Callable[..., None]) -> Callable[..., None]:
     cache = click.option("--cache", default=".sweep-cache", metavar="DIR", help="A folder or an s3:// URL.")
     overrides = click.option(
         "--set",
@@ -58,7 +58,7 @@ plugins_option = click.option("--plugin", "plugins", multiple=True, metavar="FIL
 
 @main.command()
 @click.argument("grid")
-@_grid_options
+@grid_options
 @click.option("--out", metavar="PATH", help="A path or an s3:// URL.  [default: results/GRID's name.zarr]")
 @click.option("--address", help="Join a cluster (auto, HOST:PORT), or submit a job to it (http://HOST:8265).")
 @click.option("--in-process", is_flag=True, help="Run in this process, without Ray.")
@@ -97,7 +97,7 @@ def submit(
 
 @main.command()
 @click.argument("grid")
-@_grid_options
+@grid_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--workers", type=click.IntRange(1), help="For the time estimate.  [default: this machine's cores]")
 def plan(grid: str, cache: str, overrides: tuple[str, ...], as_json: bool, workers: int | None) -> None:
@@ -141,12 +141,14 @@ def status(result: str, tracebacks: bool) -> None:
 @click.argument("study")
 @plugins_option
 @click.option("--schema", is_flag=True, help="Print a JSON Schema of the study's grids, for editors.")
-def params(study: str, plugins: tuple[str, ...], schema: bool) -> None:
+@click.option("--markdown", is_flag=True, help="Print a Markdown table.")
+def params(study: str, plugins: tuple[str, ...], schema: bool, markdown: bool) -> None:
     """List a study's parameters, with unit, default and meaning."""
     from amc_sweep import reference
 
     found = reference.study_named(study, plugins)
-    click.echo(json.dumps(reference.grid_schema(found), indent=2) if schema else reference.as_text(found))
+    describe = reference.as_markdown if markdown else reference.as_text
+    click.echo(json.dumps(reference.grid_schema(found), indent=2) if schema else describe(found))
 
 
 @main.command()
@@ -164,7 +166,7 @@ def init(study: str, file: str | None, plugins: tuple[str, ...]) -> None:
 
 @main.command("cache")
 @click.argument("grids", nargs=-1)
-@_grid_options
+@grid_options
 @click.option("--prune", is_flag=True, help="Delete what none of GRIDS needs.")
 def cache_command(grids: tuple[str, ...], cache: str, overrides: tuple[str, ...], prune: bool) -> None:
     """Show the cache's size by stage and, given GRIDS, how much of it none of them needs."""

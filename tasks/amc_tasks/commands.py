@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from amc_sweep.cli import grid_options
+
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
@@ -16,3 +18,21 @@ def inspect(file: Path) -> None:
     from amc_tasks.recordings.summary import summarise
 
     click.echo(summarise(open_recording(file)))
+
+
+@click.command()
+@click.argument("grid")
+@grid_options
+@click.option("--out", default="extracted", type=click.Path(file_okay=False, path_type=Path), help="A folder.")
+def extract(grid: str, cache: str, overrides: tuple[str, ...], out: Path) -> None:
+    """Copy a grid's trained models and keys out of the cache, for use elsewhere."""
+    from amc_sweep import InputError
+    from amc_sweep.stored import stored_artifacts
+    from amc_tasks import extraction
+
+    for stored in stored_artifacts(grid, overrides, cache, extraction.KINDS):
+        try:
+            stem = extraction.extract(stored, out)
+        except OSError as error:
+            raise InputError(f"cannot write to {out}: {error.strerror}") from None
+        click.echo("  ".join([f"{stem}.*", *(f"{name}={value}" for name, value in stored.coordinates.items())]))

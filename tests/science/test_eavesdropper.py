@@ -9,11 +9,9 @@ import xarray as xr
 from scipy.signal import freqz, lfilter
 from support import assert_same_values, invoke, shared_data
 
-import amc_sweep
 from amc_tasks.eavesdropper.bob import Recovery
 from amc_tasks.eavesdropper.eve import Hearing
 from amc_tasks.eavesdropper.keys import fgfm, gaf
-from amc_tasks.eavesdropper.link import Link
 from amc_tasks.eavesdropper.schemes import additive, fir
 from amc_tasks.gradients import log_odds_of_error, loss_gradient
 from amc_tasks.principal import principal_direction
@@ -26,14 +24,7 @@ ADDITIVE, FILTERS = ["noise", "inband_noise", "fgm", "fgsm"], ["fgfm", "ugaf", "
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("eavesdropper")
-
-    def run(fixed=(), **axes):
-        fixed = {name: v for name, v in (tiny.EAVESDROPPER["fixed"] | dict(fixed)).items() if name not in axes}
-        grid = {"study": "eavesdropper", "axes": axes, "fixed": fixed}
-        return amc_sweep.submit(grid, cache=folder / "cache", out=folder / "out.zarr", in_process=True, quiet=True)
-
-    return run
+    return tiny.runner(tiny.EAVESDROPPER, tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +37,6 @@ def result(run):
         alpha=[0.5, 1],
         alpha_hat_ratio=[0.6, 1],
     )
-
-
-def link(scheme, frames, **channel):
-    return Link(frames, scheme, "bob", **{"k_factor": None, "carrier_offset": 0} | channel, seed=0)
 
 
 def filter_key(zeros, frames):
@@ -122,11 +109,8 @@ def test_each_class_transmits_alices_budget(result, attack, scope):
         scheme = fir.Scheme({"taps": keyed["key_taps"].values, "inverse_stable": keyed["inverse_stable"]})
     else:
         scheme = additive.Scheme({"waveform": keyed["key_waveform"].values})
-    air = link(scheme, frames)
-    sent = (
-        Hearing(air).received(float(keyed["signal_power_db"]), float(keyed["key_power_db"]))
-        - air.noise()[:, frames.window]
-    )
+    air = tiny.link(scheme, frames)
+    sent = Hearing(air).received(float(keyed["signal_power_db"]), float(keyed["key_power_db"])) - air.noise(0)
     np.testing.assert_allclose(to_db(mean_power(sent.reshape(3, -1), axis=1)), 20, atol=0.2)
 
 
@@ -164,17 +148,17 @@ def test_power_above_the_floor_is_another_way_to_give_the_budget(run):
 def test_the_link_in_parts_is_lfilter_on_the_whole():
     frames = tiny.frames(20, margin=128)
     key = filter_key([0.5j, -0.3, 0.6 + 0.2j], frames)
-    air = link(fir.Scheme(key), frames)
-    heard, recovered = Hearing(air).received(6, np.nan), Recovery(air).recovered(6, np.nan, np.nan, np.nan).frame
+    air = tiny.link(fir.Scheme(key), frames)
+    heard, recovered = Hearing(air).received(6, np.nan), Recovery(air, True).recovered(6, np.nan, np.nan, np.nan).frame
     for row, label in enumerate(frames.labels):
-        received = 10**0.3 * lfilter(key["taps"][label], 1, frames.bursts[row]) + air.noise()[row]
+        received = 10**0.3 * lfilter(key["taps"][label], 1, frames.bursts[row]) + air.noise(128)[row]
         np.testing.assert_allclose(heard[row], received[frames.window], atol=1e-4)
         np.testing.assert_allclose(recovered[row], lfilter([1], key["taps"][label], received)[frames.window], atol=1e-3)
 
 
 def test_a_slow_inverse_gets_the_lead_in_that_it_needs():
     frames = tiny.frames(1500, ["QPSK"], margin=128)
-    air = link(fir.Scheme(filter_key([-0.998], frames)), frames)
+    air = tiny.link(fir.Scheme(filter_key([-0.998], frames)), frames)
     assert to_db(mean_power(air.undone_noise()[:, frames.window]) / air.key.noise_gain) == pytest.approx(0, abs=0.3)
 
 

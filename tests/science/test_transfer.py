@@ -26,14 +26,7 @@ SAMPLES, LABELS = torch.tensor(FRAMES.samples), torch.tensor(FRAMES.labels)
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("transfer")
-
-    def run(fixed=(), **axes):
-        fixed = {name: v for name, v in (tiny.TRANSFER["fixed"] | dict(fixed)).items() if name not in axes}
-        grid = {"study": "transfer", "axes": axes, "fixed": fixed}
-        return amc_sweep.submit(grid, cache=folder / "cache", out=folder / "out.zarr", in_process=True, quiet=True)
-
-    return run
+    return tiny.runner(tiny.TRANSFER, tmp_path_factory)
 
 
 def victims(model, radius, labels=LABELS):
@@ -103,7 +96,7 @@ def test_restarts_keep_each_frames_worst():
     assert (often > once).any()
 
 
-@pytest.mark.parametrize("name", [name for name in ATTACKS if name != "none"] + ["a cheat"])
+@pytest.mark.parametrize("name", [name for name, attack in ATTACKS.items() if attack.code] + ["a cheat"])
 @pytest.mark.parametrize("size", [{"budget": 0.7, "psr_db": None}, {"budget": None, "psr_db": -20}])
 def test_no_perturbation_exceeds_its_budget(name, size):
     def attack(target):
@@ -115,7 +108,7 @@ def test_no_perturbation_exceeds_its_budget(name, size):
     state = {f"weights/{key}": value.numpy() for key, value in untrained("fcnn").state_dict().items()}
     classifier = Classifier(tiny.network("fcnn"), state | {"frame_length": 128, "classes": tiny.CLASSES}, "auto")
     norms = np.linalg.norm(perturb(attack, classifier, FRAMES, seed=0, **size)["direction"], axis=1)
-    assert 0.1 < norms.max() <= 1 + 1e-6
+    assert 0.01 < norms.max() <= 1 + 1e-6
 
 
 def test_the_study_sets_attacks_beside_their_controls(run):

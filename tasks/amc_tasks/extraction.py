@@ -1,0 +1,44 @@
+"""Writes trained models and keys as files that need nothing of ours to load."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from amc_sweep.stored import Stored
+from amc_tasks.models.network import Network, from_arrays
+
+FORMAT_VERSION = 1
+KINDS = {"train": "model", "craft": "key"}
+
+
+class _OnReals(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, frames: Tensor) -> Tensor:
+        logits: Tensor = self.network(torch.complex(frames[..., 0], frames[..., 1]))
+        return logits
+
+
+def extract(stored: Stored, folder: Path) -> Path:
+    """The arrays as .npz, their description as .json and, for a model, a `torch.export` program as .pt2."""
+    kind, arrays = KINDS[stored.artifact.stage.name], stored.arrays
+    stem = folder / f"{kind}-{stored.artifact.key[:8]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    np.savez(stem, allow_pickle=False, **arrays)
+    about = {"format_version": FORMAT_VERSION, "coordinates": stored.coordinates, "recipe": stored.recipe}
+    about["classes"] = stored.artifact.arguments["frames"].arguments["classes"]
+    stem.with_suffix(".json").write_text(json.dumps(about, indent=2))
+    if kind == "model":
+        length = int(arrays["frame_length"])
+        network = stored.function("network")(length, len(arrays["classes"]))
+        network.load_state_dict(from_arrays(arrays, "weights/"))
+        model, any_batch = _OnReals(network).eval().requires_grad_(False), ({0: torch.export.Dim.DYNAMIC},)
+        torch.export.save(
+            torch.export.export(model, (torch.ones(2, length, 2),), dynamic_shapes=any_batch), stem.with_suffix(".pt2")
+        )
+    return stem
