@@ -1,13 +1,10 @@
-# An Eve who trains on keyed signals, against a fixed all-pass key and a hopping one.
+# Does a key that holds still survive an Eve who retrains? Does a hopping one survive her equaliser?
 study: eavesdropper
 axes:
-  seed: [0, 1, 2]
-  tx_power_db: [0, 10, 20]
-  eve_frames: [1, 10]
+  tx_power_db: {start: 0, stop: 20, step: 5}
 paired:
   contest:
-    attack: [none, allpass, hopping, hopping, hopping]
-    hop_band: [null, null, 0, 0.085, 0.085]
-    eve: [naive, retrained, retrained, retrained, equalising]
+    attack: [none, allpass, allpass, hopping, hopping]
+    eve: [naive, naive, retrained, retrained, equalising]
 fixed:
   modulations: [BPSK, QPSK, PAM4, QAM16, CPFSK, GFSK]

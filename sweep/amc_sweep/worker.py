@@ -23,7 +23,7 @@ from amc_sweep.datafiles import local_copy
 from amc_sweep.errors import InputError, SweepError, describe
 from amc_sweep.nodes import Artifact, Bound, DataFile, Job, Node
 from amc_sweep.record import Header
-from amc_sweep.task import Task, running
+from amc_sweep.task import Task, current_task, running
 
 _VALUES_KEPT_WARM = 12
 _warm: OrderedDict[tuple[str, ...], Any] = OrderedDict()
@@ -149,7 +149,7 @@ def _resolve(value: Any, cache: Cache, lineage: dict[str, str], keep: bool) -> A
     if not isinstance(value, Node):
         return value
     sources = [value] if isinstance(value, Artifact) else value.inputs
-    identity = (value.key, str(running.get().may_use_gpu), *sorted(lineage[source.key] for source in sources))
+    identity = (value.key, str(current_task().may_use_gpu), *sorted(lineage[source.key] for source in sources))
     if identity not in _warm:
         if isinstance(value, Artifact):
             found = cache.read(cache.name(value))

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -15,10 +14,11 @@ from amc_tasks.frames import Samples
 from amc_tasks.fused import fused
 from amc_tasks.hardware import assigned_device, repeatable_arithmetic, uses_bf16
 from amc_tasks.models.network import Network, from_arrays
+from amc_tasks.quantised import Quantised, is_quantisable
 
 _CPU_BATCH_SAMPLES, _GPU_BATCH_SAMPLES = 2**13, 2**19
-_RECHECK_AT_ONCE = 16
-_SAFETY = 2.5  # a lead is safe if it is this many times the worst error seen in bf16
+_FIRST_RECHECK, _RECHECK_BLOCK = 32, 16
+_TIMES_RMS, _TIMES_WORST = 4.5, 1.5  # a lead is safe beyond both of these multiples of the errors seen
 
 
 class Decider(ABC):
@@ -26,15 +26,15 @@ class Decider(ABC):
 
     device: torch.device
     batch_size: int
-    bf16: bool
+    precisions: tuple[str, ...]  # from the quickest to "fp32": each rechecks the close calls of the one before
 
     @abstractmethod
     def __call__(self, frames: Tensor) -> Tensor:
         """Logits that gradients flow through."""
 
     @abstractmethod
-    def logits(self, frames: Tensor, exact: bool) -> Tensor:
-        """For inference: in fp32 if `exact`, and else as fast as the hardware allows."""
+    def logits(self, frames: Tensor, precision: str) -> Tensor:
+        """For inference. A part that has no path of this precision takes the next finer one."""
 
     def tensor(self, array: NDArray[np.generic]) -> Tensor:
         return torch.tensor(array, device=self.device)
@@ -42,65 +42,69 @@ class Decider(ABC):
     def decide(self, frames: Samples) -> NDArray[np.intp]:
         """The class of each frame, or -1 if it overflows. (N, K, length) frames get one answer for each K."""
         assigned_device()
-        current_task().hardware["precision"] = "bf16 with fp32 for near-ties" if self.bf16 else "fp32"
+        current_task().hardware["precision"] = " then ".join(self.precisions)
         with torch.inference_mode(), repeatable_arithmetic():
             heard = torch.from_numpy(np.require(frames, np.complex64, ["C", "W"])).to(self.device)
             heard = heard.reshape(len(heard), -1, heard.shape[-1])
-            scores = self._scores(heard, exact=False)
+            scores = self._scores(heard, self.precisions[0])
             valid = scores.isfinite().all(1)
-            if self.bf16:
-                self._settle_near_ties(heard, scores, valid)
+            for precision in self.precisions[1:]:
+                self._settle_near_ties(heard, scores, valid, precision)
             return torch.where(valid, scores.argmax(1), -1).cpu().numpy()
 
-    def _scores(self, heard: Tensor, exact: bool) -> Tensor:
+    def _scores(self, heard: Tensor, precision: str) -> Tensor:
         """Logits summed over each answer's frames, which ranks classes as the product of probabilities does."""
-        return self.logits(heard.flatten(0, 1), exact).view(*heard.shape[:2], -1).sum(1)
+        return self.logits(heard.flatten(0, 1), precision).view(*heard.shape[:2], -1).sum(1)
 
-    def _settle_near_ties(self, heard: Tensor, scores: Tensor, valid: Tensor) -> None:
-        """Redo the closest calls in fp32, until the next one leads by far more than bf16 has been seen to err.
+    def _settle_near_ties(self, heard: Tensor, scores: Tensor, valid: Tensor, precision: str) -> None:
+        """Redo the closest calls more finely, until the next one leads by more than the coarser path is seen to err.
 
         The error is measured on these very frames, so the rule holds for any architecture and any attack.
         """
-        first, second = scores.topk(2).values.T
+        best, rivals = scores.topk(2)
         size = 1 + scores.std(1)  # rounding errors grow with the logits
-        leads, order = torch.where(valid, (first - second) / size, torch.inf).sort(stable=True)
-        done, doubtful, worst = 0, min(_RECHECK_AT_ONCE, int(valid.sum())), 0.0
-        while done < doubtful:
-            rows = order[done:doubtful]
-            exact = self._scores(heard[rows], exact=True)
-            errors = exact - scores[rows]
-            worst = max(worst, float(((errors.amax(1) - errors.amin(1)) / size[rows]).max()))
-            scores[rows] = exact
-            done, doubtful = doubtful, int((leads < _SAFETY * worst).sum())
+        leads, order = torch.where(valid, (best[:, 0] - best[:, 1]) / size, torch.inf).sort(stable=True)
+        errors, doubtful = leads[:0], min(_FIRST_RECHECK, int(valid.sum()))
+        while len(errors) < doubtful:
+            rows = order[len(errors) : doubtful]
+            scores[rows] = self._scores(heard[rows], precision)
+            first, second = scores[rows].gather(1, rivals[rows]).T
+            errors = torch.cat([errors, (first - second) / size[rows] - leads[len(errors) : doubtful]])
+            safe_lead = max(_TIMES_RMS * float(errors.square().mean().sqrt()), _TIMES_WORST * float(errors.abs().max()))
+            # In whole blocks, since each new batch shape makes oneDNN build a kernel.
+            doubtful = min(-(-int((leads < safe_lead).sum()) // _RECHECK_BLOCK) * _RECHECK_BLOCK, int(valid.sum()))
 
 
 class Classifier(Decider):
     def __init__(self, network: Callable[[int, int], Network], weights: Arrays, precision: str) -> None:
-        self.device = assigned_device()
-        self.bf16, length = uses_bf16(self.device, precision), int(weights["frame_length"])
-        self.batch_size = max(1, (_CPU_BATCH_SAMPLES if self.device.type == "cpu" else _GPU_BATCH_SAMPLES) // length)
+        self.device, length = assigned_device(), int(weights["frame_length"])
+        on_cpu = self.device.type == "cpu"
+        self.batch_size = max(1, (_CPU_BATCH_SAMPLES if on_cpu else _GPU_BATCH_SAMPLES) // length)
         with torch.random.fork_rng([]):
             self.network = network(length, len(weights["classes"]))
         self.network.load_state_dict(from_arrays(weights, "weights/"))
-        self.network.to(self.device).eval().requires_grad_(False)
-        self._differentiable = deepcopy(self.network).use_bf16() if self.bf16 else self.network
+        self._differentiable = self.network.to(self.device).eval().requires_grad_(False)
+        recheck_size = min(_RECHECK_BLOCK, self.batch_size) if on_cpu else self.batch_size
+        paths = {"fp32": _in_batches(self.network, recheck_size)}
+        if uses_bf16(self.device, precision):
+            self._differentiable = deepcopy(self.network).use_bf16()
+            paths["bf16"] = _in_batches(self._differentiable, self.batch_size)
+            if is_quantisable(self.network):
+                paths["int8"] = Quantised(self.network, length, self.batch_size, paths["bf16"])
+        self._paths, self.precisions = paths, tuple(reversed(paths))
 
     def __call__(self, frames: Tensor) -> Tensor:
         logits: Tensor = self._differentiable(frames)
         return logits
 
-    def logits(self, frames: Tensor, exact: bool) -> Tensor:
-        network, logits = self._exact if exact else self._quick, []
-        for block in frames.split(16 * self.batch_size):
-            features = network.front_end(block)
-            broken = 0 * features.sum((1, 2))[:, None]  # a fused ReLU would turn NaN into 0
-            logits.append(torch.cat([network.classify(batch) for batch in features.split(self.batch_size)]) + broken)
+    def logits(self, frames: Tensor, precision: str) -> Tensor:
+        classify, logits = self._paths.get(precision) or self._paths[self.precisions[0]], []
+        for block in frames.split(32 * self.batch_size):
+            features = self.network.front_end(block)
+            logits.append(classify(features) + 0 * features.sum((1, 2))[:, None])  # fast kernels turn NaN into 0
         return torch.cat(logits)
 
-    @cached_property
-    def _quick(self) -> Network:
-        return fused(self._differentiable, self.batch_size)
 
-    @cached_property
-    def _exact(self) -> Network:
-        return fused(self.network, _RECHECK_AT_ONCE)
+def _in_batches(network: Network, size: int) -> Callable[[Tensor], Tensor]:
+    quick = fused(network, size)
+    return lambda features: torch.cat([quick.classify(batch) for batch in features.split(size)])

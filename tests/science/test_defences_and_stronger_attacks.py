@@ -26,7 +26,7 @@ FRAMES = tiny.frames(40, ["QPSK", "GFSK"])
 class Linear(Decider):
     """Class 1 leads by Re⟨w, x⟩ + bias."""
 
-    device, batch_size, bf16 = torch.device("cpu"), 32, False
+    device, batch_size, precisions = torch.device("cpu"), 32, ("fp32",)
 
     def __init__(self, seed=0, bias=0.0, gain=1):
         self.weights, self.bias = gain * complex_normal(rng(seed, "weights"), 128), bias
@@ -35,7 +35,7 @@ class Linear(Decider):
         lead = (frames * torch.tensor(self.weights).conj()).real.sum(1) + self.bias
         return torch.stack([0 * lead, lead], 1)
 
-    def logits(self, frames, exact):
+    def logits(self, frames, precision):
         return self(frames)
 
 
@@ -94,7 +94,7 @@ def test_smoothing_gives_a_linear_classifiers_gaussian_probability_and_hides_its
     smoothed = Smoothed([member], smoothing_noise=12, smoothing_draws=2000)
     spread = 12 / np.sqrt(2 * 128) * np.linalg.norm(member.weights)
     expected = torch.special.ndtr(member(frames)[:, 1] / spread)
-    defenders, attackers = smoothed.logits(frames, True).softmax(1)[:, 1], smoothed(frames).softmax(1)[:, 1]
+    defenders, attackers = smoothed.logits(frames, "fp32").softmax(1)[:, 1], smoothed(frames).softmax(1)[:, 1]
     for probabilities in (defenders, attackers):
         torch.testing.assert_close(probabilities, expected, atol=0.04, rtol=0)
     assert not torch.equal(defenders, attackers)

@@ -186,3 +186,15 @@ def test_intervals_still_cover_when_a_cell_stops_early(accuracy):
     assert binomtest(covered, trials, 0.95, alternative="less").pvalue > 0.01
     assert all(run["accuracy_high"] - run["accuracy_low"] <= 0.02 for run in runs)
     assert np.mean([run["count"] for run in runs]) < 1.3 * 1.96**2 * accuracy * (1 - accuracy) / 0.01**2 + 100
+
+
+@pytest.mark.parametrize("kind", ["ordinary", "bursts that clip", "all clipping"])
+def test_int8_stays_close_to_fp32_also_outside_its_range(kind):
+    classifier = Classifier(tiny.network("cnn"), weights("cnn"), "auto")
+    if "int8" not in classifier.precisions:
+        pytest.skip("this CPU has no bf16 and VNNI")
+    frames = torch.tensor(tiny.frames(100).samples)
+    frames[:: {"ordinary": 1000, "bursts that clip": 3, "all clipping": 1}[kind], 60:64] *= 30
+    with torch.inference_mode():
+        quick, exact = (classifier.logits(frames, precision) for precision in ("int8", "fp32"))
+    assert 0 < ((quick - exact).abs().amax(1) / (1 + exact.std(1))).max() < 0.15

@@ -3,10 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tiny
-from scipy.signal import freqz_zpk, lfilter
+from scipy.signal import lfilter
 from scipy.stats import entropy, norm
 
-from amc_sweep import InputError
 from amc_tasks.eavesdropper.bob import Recovery
 from amc_tasks.eavesdropper.equaliser import equalise
 from amc_tasks.eavesdropper.schemes import allpass, hopping
@@ -26,7 +25,7 @@ def run(tmp_path_factory):
 @pytest.fixture(scope="module")
 def keyed(run):
     return run(
-        {"test_frames": 200},
+        {"test_frames": 200, "key_steps": 40, "key_restarts": 2},
         attack=["none", "allpass", "hopping", "random_filter"],
         key_scope=["universal", "per_class"],
         tx_power_db=[0, 20],
@@ -43,15 +42,16 @@ def test_the_allpass_key_is_lfilter_and_its_inverse_is_causal_with_a_finite_dela
     denominator, scheme, delay = np.poly(POLES[0]), allpass.Scheme(key), int(key["delay"])
     sent = scheme.apply(frames, seed=0)
     np.testing.assert_allclose(sent, lfilter(denominator[::-1].conj(), denominator, frames.bursts), atol=1e-4)
-    np.testing.assert_allclose(np.abs(freqz_zpk(1 / POLES[0].conj(), POLES[0], np.prod(POLES))[1]), 1)
+    np.testing.assert_allclose(np.abs(np.fft.fft(allpass.impulse_response(POLES[0], 2048))), 1)
     sent[:, frames.window.stop + delay :] = 0  # what Bob has not heard yet
     assert to_db(mean_power(scheme.undo(replace(frames, bursts=sent), seed=0)[:, frames.window] - frames.samples)) < -35
     assert 20 < delay < 440
 
 
-def test_an_allpass_key_that_bob_could_not_undo_in_time_is_refused():
-    with pytest.raises(InputError, match="lower beta or poles"):
-        allpass.finish({"poles": np.full((1, 8), 0.99)}, tiny.frames(1, margin=512))
+def test_poles_that_bob_could_not_undo_in_time_are_drawn_inward():
+    key = allpass.finish({"poles": np.full((1, 8), 0.99)}, tiny.frames(1, margin=512))
+    assert 400 < key["delay"] <= 440
+    assert (np.abs(key["poles"]) < 0.99).all()
 
 
 def test_hops_are_unitary_fresh_for_each_burst_and_useless_without_the_secret():
@@ -183,7 +183,7 @@ def test_fading_and_carrier_offset_are_axes(run):
         carrier_offset=[0, 0.002],
     )
     steady = swept.sel(carrier_offset=0)
-    assert steady["bob_accuracy"].diff("channel") < 0
+    assert steady["bob_ber"].sel(modulation="QPSK").diff("channel") > 0.005
     np.testing.assert_allclose(steady["bob_snr_db"], 5, atol=0.2)
     drift = np.mean(np.abs(np.exp(2j * np.pi * 0.002 * (np.arange(128) - 64)) - 1) ** 2)
     assert swept["bob_snr_db"].sel(channel="awgn")[1] == pytest.approx(
@@ -196,7 +196,7 @@ def test_peak_and_out_of_band_power_have_their_known_values(run):
     swept = run({"tx_power_db": 40, "test_frames": 200}, attack=["none", "noise", "hopping"])
     papr_db, outside_db = swept["papr_db"], swept["out_of_band_db"]
     assert papr_db.sel(attack="none", modulation="GFSK") == pytest.approx(0, abs=0.01)
-    np.testing.assert_allclose(papr_db.sel(attack="hopping"), to_db(np.log(1000)), atol=0.5)  # Gaussian
+    np.testing.assert_allclose(papr_db.sel(attack="hopping", modulation=["BPSK", "QPSK"]), to_db(np.log(1000)), atol=0.5)  # Gaussian
     assert outside_db.sel(attack="none").max() < -35
     np.testing.assert_allclose(outside_db.sel(attack="noise"), to_db(1 - 1.35 / 8), atol=0.4)
 

@@ -40,7 +40,7 @@ class Design:
 
     def logits(self, received: Tensor) -> Tensor:
         with torch.inference_mode():
-            return self.classifier.logits(received, exact=False)
+            return self.classifier.logits(received, "bf16")
 
     def loss(self, received: Tensor) -> float:
         return float(functional.cross_entropy(self.logits(received), self.labels))

@@ -64,9 +64,9 @@ KEYS: dict[str, Option] = {
     "allpass": Key(
         f"{_KEYS}.allpass:craft",
         "a trained all-pass filter with poles within radius `beta`",
-        (BETA.with_default(0.97), POLES, _STEPS.with_default(400), _RESTARTS, _GAIN.with_default("error_rate")),
+        (BETA.with_default(0.97), POLES, _STEPS, _RESTARTS, _GAIN.with_default("error_rate")),
         ALLPASS,
-        margin=768,
+        margin=512,
         always_universal=True,
     ),
     "hopping": Key(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import fftconvolve, lfilter
 
-from amc_sweep import Arrays, InputError
+from amc_sweep import Arrays
 from amc_tasks.eavesdropper.schemes import plain
 from amc_tasks.frames import Frames, Samples
 
@@ -22,11 +22,11 @@ def impulse_response(poles: NDArray[Any], length: int) -> NDArray[np.complex128]
 
 
 def finish(key: Arrays, frames: Frames) -> Arrays:
-    poles, longest = key["poles"][0].astype(complex), frames.margin - _MATCHED_FILTER_REACH
-    left_out = 1 - np.cumsum(np.abs(impulse_response(poles, longest + 1)) ** 2)
-    if left_out[-1] > _ENERGY_LEFT_OUT:
-        raise InputError(f"this all-pass key would delay Bob by over {longest} samples; lower beta or poles")
-    return {"poles": key["poles"], "delay": np.array(np.argmax(left_out <= _ENERGY_LEFT_OUT))}
+    """Draws the poles inward, if it must, until Bob's delay fits within the burst."""
+    poles, longest = key["poles"].astype(complex), frames.margin - _MATCHED_FILTER_REACH
+    while (left_out := 1 - np.cumsum(np.abs(impulse_response(poles[0], longest + 1)) ** 2))[-1] > _ENERGY_LEFT_OUT:
+        poles = 0.999 * poles
+    return {"poles": poles, "delay": np.array(np.argmax(left_out <= _ENERGY_LEFT_OUT))}
 
 
 class Scheme(plain.Scheme):

@@ -11,13 +11,13 @@ from amc_tasks.classifier import Decider
 class Ensemble(Decider):
     def __init__(self, members: Sequence[Decider]) -> None:
         self.members = members
-        self.device, self.batch_size, self.bf16 = members[0].device, members[0].batch_size, members[0].bf16
+        self.device, self.batch_size, self.precisions = members[0].device, members[0].batch_size, members[0].precisions
 
     def __call__(self, frames: Tensor) -> Tensor:
         return pooled([member(frames) for member in self.members])
 
-    def logits(self, frames: Tensor, exact: bool) -> Tensor:
-        return pooled([member.logits(frames, exact) for member in self.members])
+    def logits(self, frames: Tensor, precision: str) -> Tensor:
+        return pooled([member.logits(frames, precision) for member in self.members])
 
 
 def pooled(logits: Sequence[Tensor]) -> Tensor:

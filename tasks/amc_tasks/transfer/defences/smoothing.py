@@ -27,10 +27,10 @@ class Smoothed(Ensemble):
         name = zlib.crc32(frames.detach().cpu().numpy().tobytes())
         return pooled([self.members[0](frames + noise) for noise in self._noise(name, *frames.shape)])
 
-    def logits(self, frames: Tensor, exact: bool) -> Tensor:
+    def logits(self, frames: Tensor, precision: str) -> Tensor:
         """The defender's draws are the same for every frame, so that no answer depends on the frames beside it."""
         return pooled(
-            [self.members[0].logits(frames + noise, exact) for noise in self._noise("own", 1, frames.shape[1])]
+            [self.members[0].logits(frames + noise, precision) for noise in self._noise("own", 1, frames.shape[1])]
         )
 
     def _noise(self, name: str | int, frames: int, length: int) -> Tensor:
