@@ -36,7 +36,7 @@ def extract(stored: Stored, folder: Path) -> Path:
     if kind == "model":
         length = int(arrays["frame_length"])
         network = stored.function("network")(length, len(arrays["classes"]))
-        network.load_state_dict(from_arrays(arrays, "weights/"))
+        network.load_state_dict(from_arrays(arrays, "weights/"), assign=True)  # in their plain layout
         model, any_batch = _OnReals(network).eval().requires_grad_(False), ({0: torch.export.Dim.DYNAMIC},)
         torch.export.save(
             torch.export.export(model, (torch.ones(2, length, 2),), dynamic_shapes=any_batch), stem.with_suffix(".pt2")

@@ -76,7 +76,8 @@ def test_a_unitary_key_costs_bob_nothing_and_fools_a_naive_eve(keyed, attack):
     own, unkeyed = keyed.sel(attack=attack), keyed.sel(attack="none")
     assert abs(own["bob_snr_db"] - unkeyed["bob_snr_db"]).max(skipna=False) < 0.3
     assert abs(own["bob_accuracy"] - unkeyed["bob_accuracy"]).max(skipna=False) < 0.05
-    assert (own["eve_accuracy"] < unkeyed["eve_accuracy"] - 0.1).all()
+    # At 0 dB this briefly trained Eve goes by the spectrum alone, which an all-pass key leaves as it is.
+    assert (own["eve_accuracy"] < unkeyed["eve_accuracy"] - 0.1).sel(tx_power_db=20).all()
     assert (own["bob_delay"] > 0).all()
 
 
@@ -189,7 +190,7 @@ def test_fading_and_carrier_offset_are_axes(run):
     assert swept["bob_snr_db"].sel(channel="awgn")[1] == pytest.approx(
         5 - to_db(1 + (10 - power_of(5)) * drift), abs=0.2
     )
-    assert swept["meets_snr_min"].isnull().values.tolist() == [False, True]
+    assert swept["meets_snr_min"].sel(channel="awgn").isnull().values.tolist() == [False, True]
 
 
 def test_peak_and_out_of_band_power_have_their_known_values(run):

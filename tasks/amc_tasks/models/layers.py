@@ -91,7 +91,7 @@ class Lstm(nn.Module):
             gates = (weight.view(4, units, -1) for weight in weights)
             weights = [functional.pad(g, (0, idle * (n == 1), 0, idle)).flatten(0, 1) for n, g in enumerate(gates)]
             weights[2:] = [bias.flatten() for bias in weights[2:]]
-        state = x.new_zeros(1, len(x), units + idle)
+        state = x.new_zeros(1, x.shape[0], units + idle)
         outputs, last, _ = torch.lstm(x, (state, state), weights, True, 1, 0.0, torch.is_grad_enabled(), False, True)
         return outputs, last
 
