@@ -60,6 +60,8 @@ class RayExecutor:
 
     def collect(self, timeout_s: float, meanwhile: Callable[[], None]) -> list[tuple[Batch, Outcome]]:
         self._capacity.refresh()
+        for stage in {call.batch.job.stage for call in self._calls.values()}:
+            self._capacity.want(stage, self._busy[self._capacity.on_gpu(stage)])  # its node may be gone
         for idle in self._idle.values():
             while idle and time.monotonic() - idle[0][1] > _IDLE_ACTOR_S:
                 ray.kill(idle.pop(0)[0])

@@ -5,17 +5,19 @@ import hashlib
 import importlib
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.machinery import SourceFileLoader
 from importlib.metadata import entry_points
-from importlib.util import find_spec, module_from_spec, resolve_name, spec_from_loader
+from importlib.util import cache_from_source, find_spec, resolve_name
 from pathlib import Path
-from types import ModuleType
 from typing import Any
+
+import psutil
 
 from amc_sweep.errors import InputError, SweepError, describe, is_library
 
+_STARTED = psutil.Process().create_time() + 1  # the kernel gives it to about a second
 _imported_digests: dict[str, str] = {}
 
 
@@ -50,27 +52,33 @@ def load(code: Code) -> Callable[..., Any]:
             raise SweepError(f"a worker cannot find the module {module}")
         if _read(module)[0] != digest:
             raise SweepError(f"a worker's copy of {module} is not the one that was submitted; submit again")
-        if _imported_digests.setdefault(module, digest) != digest:
+        if _imported_digests.setdefault(module, "" if _may_be_outdated(module) else digest) != digest:
             raise SweepError(f"{module} was edited after this Python imported it; restart Python")
     module, _, name = code.reference.partition(":")
     function: Callable[..., Any] = getattr(importlib.import_module(module), name)
     return function
 
 
-def import_afresh(name: str) -> ModuleType:
-    """Run a plugin as it now stands on disk, even in a notebook that imported it before."""
-    forget()
-    for module, digest in fingerprint(f"{name}:").digests:
+def renew(plugin: str) -> None:
+    """See that a plugin and the user's modules behind it are next imported as they now stand on disk."""
+    for module, digest in fingerprint(f"{plugin}:").digests:
         if module.partition(".")[0] not in study_packages():
-            sys.modules.pop(module, None)
+            unload(module)
             _imported_digests[module] = digest
-    # From source: a .pyc is trusted by size and whole seconds, which a quick edit can leave unchanged.
-    loader = SourceFileLoader(name, str(source_of(name)))
-    spec = spec_from_loader(name, loader)
-    assert spec
-    plugin = sys.modules[name] = module_from_spec(spec)
-    exec(loader.source_to_code(loader.get_data(loader.path), loader.path), vars(plugin))
-    return plugin
+            # A .pyc is trusted by size and whole seconds, which a quick edit can leave unchanged.
+            with suppress(OSError):
+                Path(cache_from_source(str(source_of(module)))).unlink()
+
+
+def unload(module: str) -> None:
+    sys.modules.pop(module, None)
+    _imported_digests.pop(module, None)
+
+
+def _may_be_outdated(module: str) -> bool:
+    """Whether someone else imported a module, whose file has changed since this process began."""
+    source = source_of(module)
+    return module in sys.modules and source is not None and source.stat().st_mtime > _STARTED
 
 
 def forget() -> None:

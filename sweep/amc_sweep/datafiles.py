@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from amc_sweep import record
 from amc_sweep.cache import FORMAT, Cache
 from amc_sweep.errors import InputError
-from amc_sweep.nodes import DataFile, digest_of
+from amc_sweep.nodes import Artifact, DataFile, Node, digest_of
 from amc_sweep.storage import Folder, is_url
 
 _REMEMBER_FROM_BYTES = 2**26  # smaller files are simply hashed every time
@@ -20,10 +20,23 @@ def identify(location: str, members: Callable[[Path], Sequence[Path]], cache: Ca
     folder = Folder(location)
     paths = _remote_members(folder) if is_url(location) else [str(path) for path in members(Path(location))]
     try:
+        with folder.reporting("read"):
+            stamps = tuple((path, folder.fs.ukey(path)) for path in paths)
         digests = [_sha256(folder, path, cache) for path in paths]
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or location} does not exist") from None
-    return DataFile(location, digests[0] if len(digests) == 1 else digest_of(digests))
+    return DataFile(location, digests[0] if len(digests) == 1 else digest_of(digests), stamps)
+
+
+def require_unchanged(node: Node) -> None:
+    """Called after a read, so that no other contents are ever stored under a file's digest."""
+    for file in (value for value in node.arguments.values() if isinstance(value, DataFile)):
+        storage = Folder(file.location).fs
+        if any(not storage.exists(path) or storage.ukey(path) != stamp for path, stamp in file.stamps):
+            raise InputError(f"{file.location} changed while it was being read; submit again")
+    for part in node.parts:
+        if not isinstance(part, Artifact):
+            require_unchanged(part)
 
 
 def local_copy(file: DataFile) -> Path:

@@ -16,7 +16,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from amc_sweep.errors import InputError
 
-DECIMAL_COMMA = "looks like a decimal comma; write decimals with a point, and a space after each comma"
+DECIMAL_COMMA = "looks like a decimal comma or thousands; write 0.5 and 1000, and a space after each comma"
 
 
 @dataclass(frozen=True)
@@ -86,12 +86,12 @@ class Entry:
             return [self]
         items = [Entry(node, self.source, self.has_lines) for node in self.node.value]
         gaps = [(a, b, b.node.start_mark.index - a.node.end_mark.index) for a, b in pairwise(items)]
-        if self.node.flow_style and any(gap > 1 for _, _, gap in gaps):
-            for before, after, gap in gaps:
-                if gap == 1 and not (before.is_list or before.is_mapping or after.is_list or after.is_mapping):
-                    typed = f"{before.node.value},{after.node.value}"
-                    if re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", typed):
-                        before.refuse(f"{typed} {DECIMAL_COMMA}")
+        is_spaced = any(gap > 1 for _, _, gap in gaps)
+        for before, after, gap in gaps if self.node.flow_style else ():
+            if gap == 1 and not (before.is_list or before.is_mapping or after.is_list or after.is_mapping):
+                typed = f"{before.node.value},{after.node.value}"
+                if re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?" if is_spaced else r"[-+]?\d+,0\d+", typed):
+                    before.refuse(f"{typed} {DECIMAL_COMMA}")
         return items
 
     def pairs(self, what: str) -> dict[str, tuple["Entry", "Entry"]]:

@@ -41,6 +41,8 @@ class TableStage(Stage):
     """A stage whose function takes its `columns` as float arrays and returns a dict of columns."""
 
     def __call__(self, **arguments: Column) -> Table:
+        if not self.columns:
+            raise ValueError(f"the table {self.name} needs at least one column")
         columns = [as_column(arguments.pop(name)).astype(np.float64) for name in self.columns]
         groups = each(lambda **given: Group(fingerprint(self.code), given, self), **arguments)
         index, (group_of_row, *rows) = number_points([as_column(groups), *columns])

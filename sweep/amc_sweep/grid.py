@@ -89,7 +89,7 @@ def _open_study(request: Request, sections: dict[str, tuple[Entry, Entry]]) -> G
     entry, plugins = sections["study"][1], []
     if "plugins" in sections and not sections["plugins"][1].is_null:
         for item in sections["plugins"][1].items():
-            path = Path(locate(item.text("a plugin"), request.folder))
+            path = Path(locate(item.text("a plugin"), request.folder, follow_link=False))
             plugins.append(Path(request.plugin_folder, path.name).absolute() if request.plugin_folder else path)
     name = entry.text("study")
     try:
@@ -172,7 +172,9 @@ def _value(parameter: Parameter, key: Entry, entry: Entry, allow_default: bool =
     text = entry.text(parameter.name)
     if not text:
         key.refuse(f"{parameter.name} has no value; give it one or remove it")
-    if entry.is_null and allow_default:
+    if entry.is_null:
+        if not allow_default:
+            key.refuse(f"{parameter.name} cannot be null on an axis; name the value, or use a paired group")
         return parameter.default
     with entry.blamed():
         return parameter.parse(text)

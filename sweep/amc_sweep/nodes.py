@@ -28,6 +28,7 @@ class DataFile:
 
     location: str
     digest: str
+    stamps: tuple[tuple[str, str], ...] = ()  # each member's path, and its size and times when it was digested
 
 
 @dataclass(frozen=True, eq=False)

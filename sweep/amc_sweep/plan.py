@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from amc_sweep import code
 from amc_sweep.cache import Cache
 from amc_sweep.distinct import distinct
-from amc_sweep.errors import InputError
+from amc_sweep.errors import InputError, SweepError, describe
 from amc_sweep.graph import Table, as_column, plain
 from amc_sweep.grid import Grid, read_grid
 from amc_sweep.ledger import Ledger
@@ -61,6 +61,10 @@ class Plan:
             _refuse_name_clashes(variables, grid)
         except InputError as error:
             raise grid.blame(error) from None
+        except SweepError:
+            raise
+        except Exception as error:
+            raise InputError(f"the study {grid.study.name} cannot wire this grid: {describe(error)}") from error
         sources = {id(v.source): v.source for v in variables.values() if v.field}
         tables = [source for source in sources.values() if isinstance(source, Table)]
         columns = [as_column(source) for source in sources.values() if not isinstance(source, Table)]

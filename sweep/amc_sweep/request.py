@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from amc_sweep.errors import InputError
+from amc_sweep.storage import locate
 
 MOST_GRID_BYTES = 2**20
 
@@ -29,7 +32,7 @@ class Request:
     @classmethod
     def from_file(cls, path: str | Path, overrides: Sequence[str] = ()) -> Self:
         try:
-            with Path(path).expanduser().open("rb") as file:
+            with Path(locate(str(path))).open("rb") as file:
                 content = file.read(MOST_GRID_BYTES + 1)
             if len(content) > MOST_GRID_BYTES:
                 raise InputError(f"{path} is over 1 MiB, too long for a grid; write long lists as ranges")
@@ -39,7 +42,7 @@ class Request:
         except UnicodeDecodeError as error:
             line = content[: error.start].count(b"\n") + 1
             raise InputError(f"{path}:{line}: this is not UTF-8 text; save the grid as UTF-8") from None
-        return cls(text, str(path), str(Path(path).expanduser().absolute().parent), overrides)
+        return cls(text, str(path), str(Path(locate(str(path), follow_link=False)).parent), overrides)
 
     @classmethod
     def from_dict(cls, grid: Mapping[str, Any], overrides: Sequence[str] = ()) -> Self:
@@ -50,6 +53,10 @@ def as_json(value: object) -> str:
     """Spell Python values, with arrays, ranges and paths among them, in the part of YAML that is JSON."""
 
     def simplify(item: Any) -> object:
-        return item.tolist() if hasattr(item, "tolist") else list(item) if isinstance(item, range) else str(item)
+        if isinstance(item, np.floating):  # so that arange's 0.30000000000000004 is the 0.3 that users select by
+            return float(f"{float(str(item)):.12g}")
+        if isinstance(item, range) or np.ndim(item):
+            return list(map(simplify, np.asarray(item)))
+        return item.item() if hasattr(item, "item") else str(item)
 
     return json.dumps(value, default=simplify, ensure_ascii=False)

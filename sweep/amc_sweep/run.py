@@ -20,6 +20,7 @@ from amc_sweep.nodes import Job, Node
 from amc_sweep.plan import Plan, make_plan
 from amc_sweep.request import Request
 from amc_sweep.scheduler import MOST_ATTEMPTS, Scheduler
+from amc_sweep.status import set_aside_line
 from amc_sweep.storage import locate
 from amc_sweep.store import ResultStore, refuse_foreign
 
@@ -138,4 +139,4 @@ def _run_round(
         raise
     finally:
         for location in [] if scheduler.stale else store.set_aside:
-            display.say(f"An earlier result, with values that this one lacks, is kept at {location}")
+            display.say(set_aside_line(location))

@@ -85,7 +85,7 @@ class Settings:
 
     def file(self, name: str, text: str, members: Callable[[Path], Sequence[Path]] = lambda p: [p]) -> DataFile:
         """The data that `text`, a value of the parameter `name`, points to, as an argument for a stage."""
-        location = locate(text, self._grid.folders.get(name, "."))
+        location = locate(text, self._grid.folders.get(name, "."), follow_link=False)
         if location in self._grid.request.digests:
             self.files[location] = DataFile(location, self._grid.request.digests[location])
         elif location not in self.files:

@@ -17,10 +17,15 @@ def status_lines(location: str, tracebacks: bool = False) -> Iterator[str]:
     columns = ("complete", "failed", "pending")
     rows = [[name, *(f"{tally[c]:,}" for c in columns)] for name, tally in attributes["stages"].items()]
     yield from table([["stage", *columns], *rows])
+    yield from map(set_aside_line, attributes.get("set_aside", []))
     for failure in attributes.get("failures", []):
         yield failure_line(failure)
         if tracebacks and failure["traceback"]:
             yield failure["traceback"]
+
+
+def set_aside_line(location: str) -> str:
+    return f"An earlier result, with values that this one lacks, is kept at {location}"
 
 
 def failure_line(failure: Mapping[str, Any]) -> str:

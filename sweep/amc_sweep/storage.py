@@ -24,10 +24,11 @@ def is_url(location: str) -> bool:
     return "://" in location
 
 
-def locate(text: str, folder: str = ".") -> str:
-    """The absolute form of a path or URL as a user typed it."""
+def locate(text: str, folder: str = ".", follow_link: bool = True) -> str:
+    """The absolute form of a path or URL as a user typed it. A link stands for its target, unless its name matters."""
     if not is_url(text):
-        return os.path.normpath(Path(folder).absolute() / Path(text).expanduser())
+        path = Path(folder, os.path.expanduser(text))  # noqa: PTH111 (Path's own raises on an unknown user)
+        return str(path.resolve() if follow_link or path.name == ".." else path.parent.resolve() / path.name)
     if urlsplit(text).password:
         raise InputError("a URL must not hold a secret; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
     return text.removeprefix("file://").rstrip("/")

@@ -16,7 +16,7 @@ from zarr.storage import MemoryStore
 from amc_sweep import layout, superseded
 from amc_sweep.errors import InputError
 from amc_sweep.plan import Output, Plan
-from amc_sweep.result import ROOT, read_root
+from amc_sweep.result import ROOT, open_result, read_root
 from amc_sweep.storage import PARTIAL, Folder, storage_options
 
 _CODECS = (ZstdCodec(level=1), Crc32cCodec())
@@ -40,7 +40,7 @@ class ResultStore:
         old = read_root(location)
         self.set_aside: list[str] = old["attributes"].get("set_aside", []) if old else []
         attributes = layout.provenance(plan) | {"identity": identity, "state": "running", "stages": {}}
-        if old and old["attributes"].get("identity") == identity and self._can_refill():
+        if old and old["attributes"].get("identity") == identity and self._can_refill(labels):
             self._root = old
             self._root["attributes"] |= attributes
         else:
@@ -77,18 +77,20 @@ class ResultStore:
             group = zarr.open_group(location, mode="r+", storage_options=storage_options(location))
         self._arrays: dict[str, Any] = {name: group[name] for name in self._plan.outputs}
 
-    def _can_refill(self) -> bool:
+    def _can_refill(self, labels: xr.Dataset) -> bool:
         """Whether every stored value is one that this run has too. Not so if the cache was deleted."""
         try:
             self._open_arrays()
             for name, output in self._plan.outputs.items():
                 for region in () if output.is_status else layout.chunk_regions(output):
-                    stored = self._arrays[name][region]
-                    if not (np.isnan(stored) | (stored == output.gather(region))).all():
+                    stored, known = self._arrays[name][region], output.gather(region)
+                    unwritten = np.isnan(stored) if output.ledger else np.isnan(stored) & np.isnan(known)
+                    if not (unwritten | (stored == known)).all():
                         return False
+            found = open_result(self._folder.location)
+            return all(_same(found[name].values, label.values) for name, label in labels.coords.items())
         except Exception:  # a damaged store is set aside like any other
             return False
-        return True
 
     def _create(self, files: dict[str, bytes], replacing: bool) -> dict[str, Any]:
         folder, root = self._folder, json.loads(files.pop(ROOT))
@@ -112,6 +114,12 @@ class ResultStore:
                 folder.remove()  # at most an empty folder, or the remains of a deletion
                 Path(draft.root).rename(folder.root)
         return dict(root)
+
+
+def _same(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    return (
+        np.array_equal(first, second, equal_nan=True) if first.dtype.kind == "f" else first.tolist() == second.tolist()
+    )
 
 
 def _empty_store(plan: Plan, labels: xr.Dataset, attributes: dict[str, Any]) -> dict[str, bytes]:

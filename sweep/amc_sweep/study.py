@@ -1,18 +1,15 @@
 """What a study is, and how one is found by name."""
 
 import dataclasses
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
-from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from amc_sweep.code import import_afresh
-from amc_sweep.errors import InputError, describe, unknown
+from amc_sweep import plugins
+from amc_sweep.errors import InputError, unknown
 from amc_sweep.parameters import Parameter, flatten
 
 if TYPE_CHECKING:
@@ -54,30 +51,13 @@ class Study:
         return flatten(self.declared)
 
 
-def find_study(name: str, plugins: Sequence[Path] = ()) -> Study:
+def find_study(name: str, plugin_paths: Sequence[Path] = ()) -> Study:
     """Run the plugins, which may add options or whole studies, and return the study called `name`."""
-    modules = [_import_plugin(path) for path in plugins]
-    own = {s.name: s for module in modules for s in vars(module).values() if isinstance(s, Study)}
     installed = entry_points(group="amc_sweep.studies")
+    choices = (parameter.options for point in installed for parameter in point.load().declared)
+    modules = plugins.load(plugin_paths, (options for options in choices if isinstance(options, dict)))
+    own = {s.name: s for module in modules for s in vars(module).values() if isinstance(s, Study)}
     for known in [*own, *installed.names]:
         if known.lower() == name.lower():
-            study: Study = own.get(known) or installed[known].load()
-            vars(study).pop("parameters", None)  # a plugin's options may have brought more
-            return study
+            return dataclasses.replace(own.get(known) or installed[known].load())  # its options may have changed
     raise InputError(unknown("study", name, [*sorted(installed.names), *own]))
-
-
-def _import_plugin(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"plugin {path} does not exist")
-    if path.suffix != ".py" or not path.stem.isidentifier():
-        raise InputError(f"plugin {path.name} needs a name that Python can import, such as my_attack.py")
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    taken = find_spec(path.stem)
-    if taken and Path(taken.origin or "").resolve() != path.resolve():
-        raise InputError(f"plugin {path.name} has the name of another module, {taken.origin}; rename it")
-    try:
-        return import_afresh(path.stem)
-    except Exception as error:
-        raise InputError(f"plugin {path.name} failed: {describe(error)}") from error

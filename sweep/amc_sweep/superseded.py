@@ -1,6 +1,7 @@
 """Keeps an outdated result until a new one holds every value in it."""
 
 import itertools
+import re
 from pathlib import Path
 
 import xarray as xr
@@ -43,7 +44,10 @@ def delete_if_redundant(old_location: str, new_location: str) -> bool:
         return not store.exists()
     try:
         old, new = open_result(old_location), open_result(new_location)
-        only_ours = set(store.names("")) <= {ROOT, *old.variables}
+        ours = re.compile(rf"({'|'.join(map(re.escape, map(str, old.variables)))})/(zarr\.json|c(/\d+)*|.*\.partial)")
+        only_ours = all(ours.fullmatch(name) for name in store.sizes().keys() - {ROOT}) and set(old.attrs) <= set(
+            new.attrs
+        )
         redundant = only_ours and old.attrs["format_version"] == new.attrs["format_version"] and _holds(new, old)
     except Exception:  # what cannot be read cannot be shown to be redundant
         return False

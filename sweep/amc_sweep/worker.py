@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 from amc_sweep import record
 from amc_sweep.cache import Cache
 from amc_sweep.code import load
-from amc_sweep.datafiles import local_copy
+from amc_sweep.datafiles import local_copy, require_unchanged
 from amc_sweep.errors import InputError, SweepError, describe
 from amc_sweep.nodes import Artifact, Bound, DataFile, Job, Node
 from amc_sweep.record import Header
@@ -75,7 +75,7 @@ def run(batch: Batch, may_use_gpu: bool, on_checkpoint: Callable[[], None] = lam
         _compute(batch, cache, task, outcome)
     except _StaleInput as error:
         outcome.stale = str(error)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if _is_out_of_memory(error):
             cool_down()
             outcome.lost, outcome.out_of_memory = f"ran out of memory: {describe(error)}", True
@@ -104,6 +104,8 @@ def _compute(batch: Batch, cache: Cache, task: Task, outcome: Outcome) -> None:
         else:
             _compute_rows(function, batch, slice(0, batch.count), outcome)
         outcome.seconds = time.perf_counter() - started
+    if batch.job.stage.on_driver:
+        require_unchanged(batch.job)
     outcome.provenance = {"versions": library_versions(), "hardware": {"cpu": cpu_name(), **task.hardware}}
     if isinstance(batch.job, Artifact):
         content = record.pack(arrays, batch.lineage, outcome.provenance)
@@ -123,7 +125,7 @@ def _compute_rows(function: Callable[..., Any], batch: Batch, rows: slice, outco
                 raise ValueError(f"{name} must hold numbers, with one entry for each row")
         outcome.rows.append((rows, values))
         return
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if _is_out_of_memory(error) or _is_fatal(error, batch.job):
             raise
         if count == 1:
@@ -166,15 +168,15 @@ def _resolve(value: Any, cache: Cache, lineage: dict[str, str], keep: bool) -> A
     return _warm[identity]
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def _is_out_of_memory(error: BaseException) -> bool:
     return "MemoryError" in type(error).__name__ or "can't allocate memory" in str(error)
 
 
-def _is_fatal(error: Exception, job: Job) -> bool:
+def _is_fatal(error: BaseException, job: Job) -> bool:
     return isinstance(error, SweepError) and (job.stage.on_driver or not isinstance(error, InputError))
 
 
-def _report(error: Exception) -> str:
+def _report(error: BaseException) -> str:
     """The one-line cause, and below it the traceback of a bug, for `sweep status`."""
     details = [] if isinstance(error, SweepError) else traceback.format_tb(error.__traceback__)[-6:]
     return "".join([describe(error), "\n", *details]).rstrip()

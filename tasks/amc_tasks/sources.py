@@ -15,6 +15,7 @@ SYNTHETIC = "synthetic"
 SYNTHETIC_CLASSES = ("BPSK", "QPSK", "8PSK", "PAM4", "QAM16", "QAM64", "CPFSK", "GFSK")
 _SHARD_SAMPLES = 2**21
 _VALIDATION_PER_TRAIN = 15 / 70
+_ANY_LABEL = (-1000, 1000)
 _ASSEMBLE = "amc_tasks.frames:assemble"
 
 _GENERATE = ArtifactStage("generate", "amc_tasks.signals.generator:draw", scales_with=("blocks", "length"))
@@ -94,23 +95,24 @@ class Sources:
             "test_frames", each(lambda *r: None if any(r) else synthetic.test_frames, self._recording, p.test_data)
         )
 
-    def train(self, tested_snr_db: Column = None, margin: Column = 0, most: Column = None) -> Column:
-        return self._for_training("train", tested_snr_db, margin, most)
+    def train(self, margin: Column = 0, most: Column = None) -> Column:
+        return self._for_training("train", margin, most)
 
-    def validation(self, tested_snr_db: Column = None, margin: Column = 0) -> Column:
-        return self._for_training("validation", tested_snr_db, margin, None)
+    def validation(self, margin: Column = 0) -> Column:
+        return self._for_training("validation", margin, None)
 
     def test(self, snr_db: Column = None, margin: Column = 0, scale: Column = None) -> Column:
         """The frames to test on: all of them, or those at one SNR."""
+        return self._tested(each(lambda label: None if label is None else (label, label), snr_db), margin, scale)
 
+    def _tested(self, snr_db: Column, margin: Column, scale: Column, setting: str = "test_snr_db") -> Column:
         def frames(recording: Any, other: Any, snr_db: Any, count: Any, trained: Any, seed: int, **shape: Any) -> Any:
-            one_label = None if snr_db is None else (snr_db, snr_db)
             if not (recording or other):
                 self.most_test_frames = max(self.most_test_frames, count)
-                return self._generated("test", one_label, count, seed, shape["length"], shape["margin"])
-            labels = one_label or (self._test_snr_db if other else self._snr_db)
-            setting = "test_snr_db" if one_label else "test_data_snr_db" if other else "data_snr_db"
-            held = self._summary(other or recording, self.classes, labels, setting).largest_class
+                return self._generated("test", snr_db, count, seed, shape["length"], shape["margin"])
+            labels = snr_db or (self._test_snr_db if other else self._snr_db)
+            blamed = setting if snr_db else "test_data_snr_db" if other else "data_snr_db"
+            held = self._summary(other or recording, self.classes, labels, blamed).largest_class
             self.most_test_frames = max(self.most_test_frames, min(held, count or held))
             if other:
                 part = self._read(other, None, labels, count, seed, ())
@@ -129,20 +131,20 @@ class Sources:
         columns = (self._recording, self._test_recording, snr_db, p.test_frames, trained, p.seed)
         return each(frames, *columns, length=self.length, margin=margin, scale=scale)
 
-    def test_scale(self, train: Column, tested_snr_db: Column = None) -> Column:
+    def test_scale(self, train: Column) -> Column:
         """The one constant that brings `test_data` to the training set's power, whatever SNR is tested."""
-        reference = self.test(None if self._test_snr_db else _highest(tested_snr_db))
+        if self._p.test_data.isnull().all():
+            return None
+        reference = self._tested(self._test_snr_db or _ANY_LABEL, 0, None, "test_data_snr_db")
         return each(lambda other, **frames: other and _SCALE(**frames), self._p.test_data, frames=reference, like=train)
 
-    def _for_training(self, split: str, tested_snr_db: Column, margin: Column, most: Column) -> Column:
-        tested = _span(tested_snr_db) or self._test_snr_db
-
+    def _for_training(self, split: str, margin: Column, most: Column) -> Column:
         def frames(recording: Any, other: Any, trained: Any, most: Any, seed: int, length: int, margin: int) -> Any:
             count = _count(split, trained)
             kept = min(filter(None, (count, most)), default=None)
             if not recording:
                 return self._generated(split, None, kept, seed, length, margin)
-            avoid = [_SIGN(recording=other, classes=self.classes, snr_db=tested)] if other else []
+            avoid = [_SIGN(recording=other, classes=self.classes)] if other else []
             part = self._read(recording, split, self._snr_db, count, seed, avoid)
             return self._recorded(part, kept, length=length, margin=margin)
 
@@ -204,15 +206,6 @@ def snr_range(p: Settings, name: str) -> tuple[float, float] | None:
 
 def _count(split: str, train_frames: int | None) -> int | None:
     return math.ceil(train_frames * _VALIDATION_PER_TRAIN) if train_frames and split == "validation" else train_frames
-
-
-def _span(snr_db: Column) -> tuple[float, float] | None:
-    return None if snr_db is None or snr_db.isnull().all() else (float(snr_db.min()), float(snr_db.max()))
-
-
-def _highest(snr_db: Column) -> float | None:
-    span = _span(snr_db)
-    return span and span[1]
 
 
 def _keyword_or_path(text: str) -> str:

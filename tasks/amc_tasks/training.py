@@ -64,11 +64,12 @@ def fit(
             torch.manual_seed(stream.integers(2**62))
             started, order = time.perf_counter(), stream.permutation(len(frames))
             accuracy = run.train_epoch(*_tensors(present(frames, stream)[order], frames.labels[order], device))
-            run.record(accuracy, *run.validate(*held_out), time.perf_counter() - started)
+            run.record(accuracy, *run.validate(*held_out, harden), time.perf_counter() - started)
             current_task().checkpoint((epoch + 1) / epochs, run.state)
-    curves = dict(zip(_CURVES, np.array(run.curves).T, strict=True))
-    if not start:
-        _refuse_chance(curves["validation_accuracy"].max(), len(frames.classes))
+        curves = dict(zip(_CURVES, np.array(run.curves).T, strict=True))
+        if not start:  # a defence that fails under attack is a result too, so it is judged on clean frames
+            best = run.validate(*held_out, None)[0] if harden else curves["validation_accuracy"].max()
+            _refuse_chance(best, len(frames.classes))
     sizes = {"frame_length": np.array(frames.length), "train_count": frames.counts}
     return run.best | curves | sizes | {"classes": np.array(frames.classes), "best_epoch": np.array(run.best_epoch + 1)}
 
@@ -100,11 +101,11 @@ class _Run:
             predictions.append(logits.detach())
         return _mean_over_classes(torch.cat(predictions), labels)
 
-    def validate(self, samples: Tensor, labels: Tensor) -> tuple[float, float]:
+    def validate(self, samples: Tensor, labels: Tensor, harden: Harden | None) -> tuple[float, float]:
         model = self._model.eval()
-        if self._harden:  # the epoch to keep is the one that holds up best under the full attack
+        if harden:  # the epoch to keep is the one that holds up best under the full attack
             pairs = zip(samples.split(self._batch_size), labels.split(self._batch_size), strict=True)
-            samples = torch.cat([self._harden(model, batch, truth, 1.0) for batch, truth in pairs])
+            samples = torch.cat([harden(model, batch, truth, 1.0) for batch, truth in pairs])
         with torch.no_grad():
             logits = torch.cat([model(batch) for batch in samples.split(self._batch_size)])
         return _mean_over_classes(logits, labels), float(functional.cross_entropy(logits, labels))

@@ -87,6 +87,8 @@ def test_a_grid_as_people_type_it_plans_as_the_clean_one(plan, typed):
         ("[0.5]", "[NaN]", 5, "must be a number"),
         ("[0.5]", "[-1]", 5, "must be a number ≥"),
         ("[0.5]", "[0,5, 1]", 5, "decimal comma"),
+        ("[0.5]", "[1,000]", 5, "thousands"),
+        ("[0.5]", "[null, 1]", 5, "cannot be null"),
         ("[0.5]", "[]", 5, "has no values"),
         ("[0.5]", "[0.5", 5, "not valid YAML"),
         ("[0.5]", "0:2:20", 5, "write a range as"),

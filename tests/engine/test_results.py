@@ -68,11 +68,12 @@ def test_an_old_result_with_other_values_is_kept_and_named(lab, fixed, axes):
     assert_same_values(xr.open_zarr(lab.out.with_suffix(".1.zarr")), first)
 
 
-def test_a_users_file_inside_an_old_result_is_not_deleted(lab):
+@pytest.mark.parametrize("name", ["notes.txt", "value/notes.txt"])
+def test_a_users_file_inside_an_old_result_is_not_deleted(lab, name):
     lab.submit(x=[1])
-    (lab.out / "notes.txt").write_text("mine")
+    (lab.out / name).write_text("mine")
     lab.submit(x=[1, 2])
-    assert (lab.out.with_suffix(".1.zarr") / "notes.txt").read_text() == "mine"
+    assert (lab.out.with_suffix(".1.zarr") / name).read_text() == "mine"
 
 
 def test_a_result_outlives_its_cache_and_a_failed_rerun(lab):
@@ -120,3 +121,26 @@ def test_a_running_result_opens_and_refuses_a_second_writer(lab):
     assert "toy: stopped" in invoke("status", lab.out).stdout
     lab.script()
     assert_toy_values(lab.submit(x=list(range(1, 400))))
+
+
+@pytest.mark.parametrize("lost", ["x", "double_x", "value"])
+def test_a_store_that_lost_chunks_is_whole_after_a_submit(lab, lost):
+    first = lab.submit(x=[1, 2])
+    shutil.rmtree(lab.out / lost / "c")
+    assert_same_values(lab.submit(x=[1, 2]), first)
+
+
+def test_a_linked_result_stays_where_the_link_points(lab):
+    lab.submit(x=[1])
+    (lab.folder / "link.zarr").symlink_to(lab.out)
+    invoke("submit", lab.grid(x=[1, 2]), "--in-process", "--out", "link.zarr")
+    assert (lab.folder / "link.zarr").is_symlink()
+    assert lab.result()["x"].values.tolist() == [1, 2]
+
+
+def test_a_quiet_caller_is_warned_of_a_kept_result_and_can_select_by_arange(lab):
+    lab.submit(x=[7])
+    with pytest.warns(UserWarning, match="is kept at"):
+        result = amc_sweep.submit("toy.yaml", set={"x": np.arange(0, 0.5, 0.1)}, in_process=True, quiet=True)
+    assert result["double_x"].sel(x=0.3) == 0.6
+    assert "is kept at" in invoke("status", lab.out).stdout

@@ -146,3 +146,10 @@ assert (numpy.load(*glob.glob("extracted/key-*.npz"))["taps"] == result.key_taps
 assert not any(name.startswith("amc_") for name in sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_defence_that_is_too_small_for_the_data_is_pointed_out(lab):
+    (lab.folder / "grid.yaml").write_text("study: transfer\nfixed: {defence: adversarial, defence_budget: 0.0002}")
+    assert (
+        "A defence_budget of 0.0002 is a perturbation-to-signal ratio of -53.3 dB" in invoke("plan", "grid.yaml").stdout
+    )

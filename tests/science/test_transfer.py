@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tiny
 import torch
-from support import invoke, shared_data
+from support import assert_same_values, invoke, shared_data
 
 import amc_sweep
 from amc_sweep import InputError
@@ -274,3 +274,18 @@ def test_a_cnn_trained_on_synthetic_frames_reads_real_radioml(run):
     real = run(fixed | {"test_data": shared_data("radioml/rml2016_10b_sample.npz"), "test_data_snr_db": [8, 18]})
     assert real["count"] == 240
     assert real["accuracy"] >= 0.95
+
+
+def test_nearly_constant_frames_are_not_taken_for_copies(opened):
+    arrays = tiny.recording(200)
+    recording = opened(arrays | {"X": 1 + arrays["X"]})
+    assert len(split(recording, "test", avoid=[split(recording, "train")])["bursts"]) == 90
+
+
+def test_a_cell_on_test_data_does_not_depend_on_the_other_labels_in_the_grid(run, tmp_path):
+    arrays = tiny.recording(labels=(0, 10, 18))
+    np.savez(tmp_path / "data.npz", X=arrays["X"], y=arrays["y"])
+    louder = arrays | {"X": arrays["X"] * (1 + arrays["snr"][:, None])}
+    np.savez(tmp_path / "test.npz", **{name: array[::4] for name, array in louder.items()})
+    files = {"data": tmp_path / "data.npz", "test_data": tmp_path / "test.npz", "attack": "fgsm", "budget": 0.002}
+    assert_same_values(run(files, test_snr_db=[0, 18]).sel(test_snr_db=[0]), run(files, test_snr_db=[0]))

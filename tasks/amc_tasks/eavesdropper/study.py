@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amc_sweep import ArtifactStage, Column, Settings, Study, TableStage, Variable, bind, each, only, warm
+from amc_sweep import ArtifactStage, Column, InputError, Settings, Study, TableStage, Variable, bind, each, only, warm
 from amc_tasks import wiring
 from amc_tasks.eavesdropper import powers
 from amc_tasks.eavesdropper.keys.catalogue import ADDITIVE, Key
@@ -26,6 +26,11 @@ _EMISSION = TableStage(
 
 def wire(p: Settings) -> dict[str, Variable]:
     data = Sources(p, SYNTHETIC, lambda snr_db: bind("amc_tasks.signals.generator:clean"), unit_power=True)
+    if (p.eve_frames > p.test_frames).any():
+        raise InputError("eve_frames must not exceed test_frames; raise test_frames", "eve_frames")
+    is_synthetic = (p.data == "synthetic") & p.test_data.isnull()
+    if p.given("data_snr_db") and is_synthetic.all():
+        p.notes.append("data_snr_db selects from a recording, and does nothing here; training's SNRs are train_snr_db")
     listeners, kind = Listeners(p, data), p.options("attack")
     margin = each(lambda kind: kind.margin, kind)
     is_additive = each(lambda kind: bool(kind.code) and kind.scheme == ADDITIVE, kind)
@@ -49,7 +54,6 @@ def wire(p: Settings) -> dict[str, Variable]:
         **split.received(p.default("eve_alpha", p.alpha)),
     )
     at_bob, felt = _after_subtraction(p, split, is_additive, scheme)
-    is_synthetic = (p.data == "synthetic") & p.test_data.isnull()
     bob = _BOB(
         classifier=listeners.bob(only(scheme, ~is_additive), margin),
         recovery=warm(f"{_HERE}.bob:Recovery", link=link("bob", felt), knows_symbols=is_synthetic),

@@ -90,9 +90,9 @@ def select(
     return {"bursts": bursts[keep], "modulation": recording.modulation[rows[keep]], "signatures": signatures[keep]}
 
 
-def sign(recording: Recording, classes: tuple[str, ...], snr_db: Range | None) -> Arrays:
-    """The signatures of all frames that might be tested on, for `select` to avoid."""
-    rows = np.concatenate([_rows_of(recording, name, snr_db) for name in classes])
+def sign(recording: Recording, classes: tuple[str, ...]) -> Arrays:
+    """The signatures of all frames that any cell might test on, for `select` to avoid."""
+    rows = np.concatenate([_rows_of(recording, name, None) for name in classes])
     parts = np.array_split(rows, -(-len(rows) * recording.frame_length // _SAMPLES_AT_ONCE))
     return {"signatures": np.concatenate([_signatures(recording.read(part)) for part in parts])}
 
@@ -114,6 +114,7 @@ def _splits(recording: Recording, rows: Rows, name: str, seed: int) -> NDArray[A
 
 def _signatures(frames: Samples) -> NDArray[np.float32]:
     """A few random projections that keep distances, so that a copy is found even if rescaled or requantised."""
+    varying = frames - frames.mean(1, keepdims=True)  # AM frames are nearly constant, and differ only in the rest
     directions = rng(0, "signature").standard_normal((2 * frames.shape[1], _SIGNATURE_SIZE), np.float32)
-    norms = np.sqrt(mean_power(frames, axis=1) * frames.shape[1] * _SIGNATURE_SIZE)
-    return np.asarray(frames.view(np.float32) @ directions / norms[:, None], np.float32)
+    norms = np.sqrt(mean_power(varying, axis=1) * frames.shape[1] * _SIGNATURE_SIZE).clip(min=1e-300)
+    return np.asarray(varying.view(np.float32) @ directions / norms[:, None], np.float32)

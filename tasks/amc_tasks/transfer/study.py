@@ -36,8 +36,8 @@ def wire(p: Settings) -> dict[str, Variable]:
     data = Sources(
         p, SYNTHETIC, lambda snr_db: bind("amc_tasks.signals.radioml:received", snr_db=snr_db or usual_snr_db)
     )
-    train, validation = data.train(p.test_snr_db), data.validation(p.test_snr_db)
-    scale = data.test_scale(train, p.test_snr_db)
+    train, validation = data.train(), data.validation()
+    scale = data.test_scale(train)
     test, given_epochs = data.test(p.test_snr_db, scale=scale), p.epochs
 
     def trained(model: Column, features: Column, **recipe: Column) -> wiring.Trained:
@@ -63,10 +63,9 @@ def wire(p: Settings) -> dict[str, Variable]:
     named = {name: sources[name]().classifier for name in p.source.values.flat}
     source = each(lambda name, /, **classifiers: classifiers[name], p.source, **named)
 
-    size, kind = _size(p, data), each(lambda option: option.kind, p.options("attack"))
-    frames = each(
-        lambda kind, *both: both[kind == "universal"], kind, test, data.train(p.test_snr_db, most=_UNIVERSAL_FRAMES)
-    )
+    size, kind = _size(p), each(lambda option: option.kind, p.options("attack"))
+    _note_power_ratios(p, data)
+    frames = each(lambda kind, *both: both[kind == "universal"], kind, test, data.train(most=_UNIVERSAL_FRAMES))
     attacker = {"attack": p.pick("attack"), "classifier": source, "frames": frames, "seed": p.seed}
     least = each(lambda kind, **given: _LEAST(**given) if kind == "least" else None, kind, **attacker)
     perturbation = each(_perturbation, kind, least, **size, **attacker)
@@ -86,19 +85,27 @@ def wire(p: Settings) -> dict[str, Variable]:
     }
 
 
-def _size(p: Settings, data: Sources) -> dict[str, Column]:
-    """The budget in one of its two forms. A norm means little until it is set beside the frames', so say that."""
-    if p.psr_db.notnull().any():
-        if p.budget.notnull().any() or p.psr_db.isnull().any():
-            raise InputError("give budget or psr_db, not both", "psr_db")
-        return {"budget": p.budget, "psr_db": p.psr_db}
-    budget = p.default("budget", BUDGET)
-    largest = float(budget.max())
-    if largest and (p.attack != "none").any():
-        frame_norm = xr.where(data.frame_norm.notnull(), data.frame_norm, _RADIOML_NORM / np.sqrt(data.length))
-        ratios = " or ".join(f"{2 * to_db(largest / norm):.1f} dB" for norm in np.unique(frame_norm))
-        p.notes.append(f"A budget of {largest:g} is a perturbation-to-signal ratio of {ratios} on these frames")
-    return {"budget": budget, "psr_db": p.psr_db}
+def _size(p: Settings) -> dict[str, Column]:
+    """The budget, in one of its two forms."""
+    if p.psr_db.isnull().all():
+        return {"budget": p.default("budget", BUDGET), "psr_db": p.psr_db}
+    if p.budget.notnull().any() or p.psr_db.isnull().any():
+        raise InputError("give budget or psr_db, not both", "psr_db")
+    return {"budget": p.budget, "psr_db": p.psr_db}
+
+
+def _note_power_ratios(p: Settings, data: Sources) -> None:
+    """A norm in the data's own units means little until it is set beside the frames'."""
+    frame_norm = xr.where(data.frame_norm.notnull(), data.frame_norm, _RADIOML_NORM / np.sqrt(data.length))
+    in_use = {
+        "budget": p.attack != "none",
+        "defence_budget": p.defence == "adversarial",
+        "smoothing_noise": p.defence == "smoothing",
+    }
+    for name, is_used in in_use.items():
+        if is_used.any() and (largest := float(getattr(p, name).fillna(0).max())):
+            ratios = " or ".join(f"{2 * to_db(largest / norm):.1f} dB" for norm in np.unique(frame_norm))
+            p.notes.append(f"A {name} of {largest:g} is a perturbation-to-signal ratio of {ratios} on these frames")
 
 
 def _guarded(defence: Any, inference: Any, own_features: str, **members: Any) -> Any:
