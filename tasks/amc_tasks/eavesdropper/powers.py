@@ -23,6 +23,8 @@ class Split:
 
     @property
     def key_over_signal_db(self) -> Column:
+        if self.key_db.isnull().all():
+            return None
         return (self.key_db - self.signal_db).round(_DECIMALS).where(self.has_overlay)
 
     def received(self, alpha: Column) -> dict[str, Column]:
