@@ -3,7 +3,18 @@ from importlib import import_module
 
 from amc_sweep.worker import cpu_name, library_versions
 
-BENCHMARKS = ["inference", "main_grid", "training", "attacks", "cells", "driver", "signals", "adaptive", "growth"]
+BENCHMARKS = [
+    "inference",
+    "agreement",
+    "main_grid",
+    "training",
+    "attacks",
+    "cells",
+    "driver",
+    "signals",
+    "adaptive",
+    "growth",
+]
 
 if __name__ == "__main__":
     print(cpu_name(), library_versions())

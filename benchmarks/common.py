@@ -24,6 +24,10 @@ from amc_tasks.hardware import assigned_device
 ROOT = Path(__file__).parents[1]
 MAIN_GRID = ROOT / "grids" / "eve_vs_power.yaml"
 CACHE = Path(os.environ.get("BENCH_CACHE", ROOT / ".sweep-cache"))  # shared with `make run`
+# Through a small parent, since a child's peak memory starts at its parent's.
+_MEASURE = """import resource, subprocess, sys
+subprocess.check_call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 TABLES = ("eve", "bob", "floor", "emission")
 
 
@@ -45,15 +49,12 @@ def report(work: str, ours_s: float, peer: str, peer_s: float, note: str = "") -
 
 
 def sweep(*arguments: object, cores: int | None = None) -> tuple[float, float]:
-    """Run the command. Returns its seconds and its own peak memory in MB."""
+    """Run the command. Returns its seconds and the peak memory of its largest process, in MB."""
     command = [sys.executable, "-m", "amc_sweep", *map(str, arguments)]
     pinned = ["taskset", "-c", f"0-{cores - 1}"] if cores else []
     started = time.perf_counter()
-    process = subprocess.Popen([*pinned, *command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1000
+    peak_kb = subprocess.check_output([sys.executable, "-S", "-c", _MEASURE, *pinned, *command])
+    return time.perf_counter() - started, int(peak_kb) / 1000
 
 
 def write_grid(folder: Path, grid: dict[str, Any]) -> Path:

@@ -14,7 +14,7 @@ FRAMES = 1024
 
 def main() -> None:
     # TorchSig imports these on start, for parts of it that its modulators never call.
-    for unused in ("cv2", "lightning", "lightning.pytorch", "numba", "soundfile", "torchaudio"):
+    for unused in ("cv2", "pytorch_lightning", "numba", "soundfile", "torchaudio"):
         sys.modules.setdefault(unused, MagicMock())
     from torchsig.signals.builders.constellation import constellation_modulator_baseband as linear
     from torchsig.signals.builders.fsk import fsk_modulator_baseband as shift_keyed

@@ -59,7 +59,7 @@ class Decider(ABC):
     def _settle_near_ties(self, heard: Tensor, scores: Tensor, valid: Tensor, precision: str) -> None:
         """Redo the closest calls more finely, until the next one leads by more than the coarser path is seen to err.
 
-        The error is measured on these very frames, so the rule holds for any architecture and any attack.
+        The error is measured on these very frames, so the rule follows the network and the attack.
         """
         best, rivals = scores.topk(2)
         size = 1 + scores.std(1)  # rounding errors grow with the logits
@@ -78,17 +78,17 @@ class Decider(ABC):
 class Classifier(Decider):
     def __init__(self, network: Callable[[int, int], Network], weights: Arrays, precision: str) -> None:
         self.device, length = assigned_device(), int(weights["frame_length"])
-        on_cpu = self.device.type == "cpu"
-        self.batch_size = max(1, (_CPU_BATCH_SAMPLES if on_cpu else _GPU_BATCH_SAMPLES) // length)
+        self.batch_size = max(1, (_CPU_BATCH_SAMPLES if self.device.type == "cpu" else _GPU_BATCH_SAMPLES) // length)
         with torch.random.fork_rng([]):
             self.network = network(length, len(weights["classes"]))
         self.network.load_state_dict(from_arrays(weights, "weights/"))
         self._differentiable = self.network.to(self.device).eval().requires_grad_(False)
-        recheck_size = min(_RECHECK_BLOCK, self.batch_size) if on_cpu else self.batch_size
-        paths = {"fp32": _in_batches(self.network, recheck_size)}
+        paths = {"fp32": _in_batches(self.network, self.batch_size)}
         if uses_bf16(self.device, precision):
             self._differentiable = deepcopy(self.network).use_bf16()
-            paths["bf16"] = _in_batches(self._differentiable, self.batch_size)
+            # Now and then a recurrence blows a rounding error up far past the usual ones, and no margin is safe.
+            if not any(isinstance(layer, torch.nn.RNNBase) for layer in self.network.modules()):
+                paths["bf16"] = _in_batches(self._differentiable, self.batch_size)
             if is_quantisable(self.network):
                 paths["int8"] = Quantised(self.network, length, self.batch_size, paths["bf16"])
         self._paths, self.precisions = paths, tuple(reversed(paths))

@@ -20,10 +20,13 @@ _ONE = [1, 1]
 
 
 def is_quantisable(network: Network) -> bool:
-    """Convolutions, one dense layer and the logits. Without VNNI, 8-bit products overflow."""
+    """Convolutions, one dense layer and the logits, on IQ: a DFT's small bins matter, and 8 bits lose them.
+
+    Without VNNI, 8-bit products overflow.
+    """
     kinds = [type(layer) for layer in network.body] if isinstance(network.body, nn.Sequential) else []
     fits = len(kinds) > 2 and kinds[-2] is Dense and set(kinds[:-2]) == {Conv}
-    return fits and network.scale.is_cpu and bool(torch.cpu._is_vnni_supported())
+    return fits and network.features == "iq" and network.scale.is_cpu and bool(torch.cpu._is_vnni_supported())
 
 
 @dataclass(frozen=True)
