@@ -14,7 +14,6 @@ from benchmarks import plain, training
 from benchmarks.common import batched, fastest, report
 
 BUDGETS = np.linspace(0.001, 0.02, 20)
-BATCH = 32
 
 
 def main() -> None:
@@ -26,6 +25,10 @@ def main() -> None:
     ]
     plains = [plain.with_weights_of(target.network, "cnn", 128, 4).eval().requires_grad_(False) for target in targets]
     found = []
+    probe = torch.randn(256, 128, 2, requires_grad=True)
+    sizes = (16, 32, 64, 256)
+    seconds = fastest(*(lambda n=n: [plains[0](part).sum().backward() for part in probe.split(n)] for n in sizes))
+    batch = sizes[int(np.argmin(seconds))]
 
     def ours() -> None:
         def accuracies(attack: partial[torch.Tensor], budgets: np.ndarray, made_for: float | None) -> list[np.ndarray]:
@@ -45,12 +48,12 @@ def main() -> None:
         found.append([])
         for attack in foolbox.attacks.L2FastGradientAttack(), foolbox.attacks.L2BasicIterativeAttack(rel_stepsize=0.25):
             hits = np.zeros((2, len(BUDGETS)))
-            for frames, labels in zip(x.split(BATCH), y.split(BATCH), strict=True):
+            for frames, labels in zip(x.split(batch), y.split(batch), strict=True):
                 _, attacked, fooled = attack(model, frames, labels, epsilons=BUDGETS.tolist())
                 features = targets[1].network.front_end(torch.view_as_complex(torch.cat(attacked)))
                 hits += [
                     (~fooled).sum(1).numpy(),
-                    (batched(plains[1], features, BATCH).view(-1, len(labels)) == labels).sum(1).numpy(),
+                    (batched(plains[1], features, batch).view(-1, len(labels)) == labels).sum(1).numpy(),
                 ]
             found[-1].append(hits / len(y))
 

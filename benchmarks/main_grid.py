@@ -39,12 +39,12 @@ def main() -> None:
             return {dim: result[dim].values.tolist()[position.get(dim, 0)] for dim in plan.grid.sizes}
 
         def check(points: list[dict[str, Any]], answers: Any) -> str:
-            # Where the inverse is unstable, we run it for longer than the plain script does.
+            # An inverse that has not settled after 128 samples gets a longer lead-in from us than from the script.
             gaps = [
                 abs(answer - at[f"{who}_accuracy"].item())
                 for point, pair in zip(points, answers, strict=True)
                 for who, answer in zip(("eve", "bob"), pair, strict=True)
-                if (at := result.sel(point))["inverse_stable"] != 0 or who == "eve"
+                if not (at := result.sel(point))["zero_radius"] ** 128 > 1e-3 or who == "eve"
             ]
             return f"accuracies differ by at most {max(gaps):.4f}"
 

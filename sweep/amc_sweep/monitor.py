@@ -14,7 +14,7 @@ from amc_sweep.worker import library_versions
 
 _SHOW_EVERY_S = 0.5
 _FLUSH_EVERY_S = 2.0
-_MEASURE_FOR_S = 3.0  # before estimating the time left
+_MEASURE_FOR_S = 1.0  # before estimating the time left
 _MOST_FAILURES_STORED = 100
 _MOST_FAILURES_SHOWN = 5
 _MOST_CHECKPOINTS_READ = 16
@@ -72,12 +72,17 @@ class Monitor:
         tally, todo, now = self._tally(stage), self._counts[stage]["todo"], time.monotonic()
         running = [batch.job for batch in self._scheduler.running if batch.job.stage.name == stage]
         done = tally["complete"] - tally["from_cache"] + self._partly_done(running)
-        # Only time spent at work counts: a stage may run one cell and then wait minutes for an input.
-        last_look, was_running = self._last_look.get(stage, (now, False))
-        self._busy_s[stage] += (now - last_look) * bool(running or was_running)
-        self._last_look[stage] = now, bool(running)
-        is_measured = done and self._busy_s[stage] >= _MEASURE_FOR_S
-        seconds_left = self._busy_s[stage] * (todo - done - tally["failed"]) / done if is_measured else None
+        if self._inventory.plan.ledgers[stage].columns:  # rows are timed on the workers, without their start-up
+            own = [pair for job, pair in self._scheduler.seconds.items() if job.stage.name == stage]
+            cells: float = sum(count for count, _ in own)
+            seconds = sum(spent for _, spent in own) / max(1, len(running))
+        else:  # only time spent at work counts: a stage may build one artifact and then wait for an input
+            last_look, was_running = self._last_look.get(stage, (now, False))
+            self._busy_s[stage] += (now - last_look) * bool(running or was_running)
+            self._last_look[stage] = now, bool(running)
+            cells, seconds = done, self._busy_s[stage]
+        remaining = todo - done - tally["failed"]
+        seconds_left = seconds * remaining / cells if cells and seconds >= _MEASURE_FOR_S else None
         return StageProgress(stage, todo, done, tally["failed"], seconds_left)
 
     def _partly_done(self, running: list[Any]) -> float:

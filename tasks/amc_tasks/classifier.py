@@ -18,7 +18,9 @@ from amc_tasks.quantised import Quantised, is_quantisable
 
 _CPU_BATCH_SAMPLES, _GPU_BATCH_SAMPLES = 2**13, 2**19
 _FIRST_RECHECK, _RECHECK_BLOCK = 32, 16
-_TIMES_RMS, _TIMES_WORST = 4.5, 1.5  # a lead is safe beyond both of these multiples of the errors seen
+# A lead is safe beyond both of these multiples of the errors seen, RMS and worst, by the precision that rechecks it.
+# Errors in bf16 are small, so the last margin can be wide at little cost.
+_MARGINS = {"bf16": (4.5, 1.5), "fp32": (8.0, 2.5)}
 
 
 class Decider(ABC):
@@ -70,7 +72,8 @@ class Decider(ABC):
             scores[rows] = self._scores(heard[rows], precision)
             first, second = scores[rows].gather(1, rivals[rows]).T
             errors = torch.cat([errors, (first - second) / size[rows] - leads[len(errors) : doubtful]])
-            safe_lead = max(_TIMES_RMS * float(errors.square().mean().sqrt()), _TIMES_WORST * float(errors.abs().max()))
+            seen = float(errors.square().mean().sqrt()), float(errors.abs().max())
+            safe_lead = max(times * error for times, error in zip(_MARGINS[precision], seen, strict=True))
             # In whole blocks, since each new batch shape makes oneDNN build a kernel.
             doubtful = min(-(-int((leads < safe_lead).sum()) // _RECHECK_BLOCK) * _RECHECK_BLOCK, int(valid.sum()))
 

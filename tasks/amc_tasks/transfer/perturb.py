@@ -20,6 +20,7 @@ from amc_tasks.transfer.budget import radii
 from amc_tasks.units import to_db
 
 SURELY_FOOLED = 0.1  # a lead, in logits, that rounding in bf16 does not fake
+_BATCHES_AT_ONCE = 4  # a backward pass repacks the weights each time, so it pays to be larger than inference
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def perturb(
 ) -> Arrays:
     """`direction` is in units of the budget. Without one, it serves every budget."""
     radius = radii(frames, 1 if budget is psr_db is None else budget, psr_db)
-    direction = _proposals(attack, classifier, frames, radius, seed, classifier.batch_size) / radius
+    direction = _proposals(attack, classifier, frames, radius, seed, _BATCHES_AT_ONCE * classifier.batch_size) / radius
     return {"direction": direction / _norms(direction).clip(min=1)}
 
 
@@ -60,7 +61,9 @@ def perturb_universally(
 
 def perturb_least(attack: Attack, classifier: Decider, frames: Frames, seed: int) -> Arrays:
     """For an attack that seeks the smallest perturbation. `enough` is its norm, or infinite where it fails."""
-    found = _proposals(attack, classifier, frames, radii(frames, None, 0), seed, classifier.batch_size)
+    found = _proposals(
+        attack, classifier, frames, radii(frames, None, 0), seed, _BATCHES_AT_ONCE * classifier.batch_size
+    )
     enough = np.where(
         classifier.decide(frames.samples + found)[:, None] != frames.labels[:, None], _norms(found), np.inf
     )
