@@ -31,9 +31,7 @@ WRONG_TOKEN = (
 def ray_executor(placement: Placement, sources: Sequence[Path], say: Callable[[str], None]) -> Iterator[Executor]:
     with ExitStack() as cleanup:
         if placement.address:
-            cleanup.enter_context(
-                patch.dict(os.environ, RAY_ENABLE_UV_RUN_RUNTIME_ENV="0", RAY_BACKEND_LOG_LEVEL="error")
-            )
+            cleanup.enter_context(patch.dict(os.environ, RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"))
             dashboard = _join(placement.address, sources, cleanup)
         else:
             dashboard = _embed(sources, cleanup)

@@ -242,8 +242,8 @@ def test_a_cluster_out_of_reach_is_named_and_the_last_result_stays(lab, cluster,
         env = env | {"RAY_AUTH_TOKEN": "not-the-token"}
     options = ["--address", address, "--cache", lab.cache, "--out", lab.out]
     output = lab.run("submit", lab.grid(x=[2]), *options, env=env, expect=2)
-    assert ("no Ray answers at" if fault == "dead address" else "refused the token") in output
-    assert len(output.splitlines()) == 1
+    [message] = (line for line in output.splitlines() if "gcs_client.cc" not in line)  # Ray's core logs one too
+    assert ("no Ray answers at" if fault == "dead address" else "refused the token") in message
     assert "not-the-token" not in output
     assert_same_values(lab.result(), good)
     assert not lab.own_processes()
