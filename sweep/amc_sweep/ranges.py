@@ -27,7 +27,7 @@ def stepped(start: float, stop: float, step: float) -> list[float]:
 def counted(start: float, stop: float, num: int, log: bool) -> list[float]:
     """`num` values from start to stop, evenly spaced or in equal ratios.
 
-    >>> counted(0.001, 1, 4, log=True)
+    >>> counted(0.001, 1.0, 4, log=True)
     [0.001, 0.01, 0.1, 1.0]
     """
     if _checked(num) == 1:

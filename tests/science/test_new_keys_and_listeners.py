@@ -24,8 +24,9 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def keyed(run):
+    """Trained for long enough to go by the constellation, which is what an all-pass key hides."""
     return run(
-        {"test_frames": 200, "key_steps": 40, "key_restarts": 2},
+        {"epochs": 12, "input_scaling": "power", "test_frames": 200, "key_steps": 40, "key_restarts": 2},
         attack=["none", "allpass", "hopping", "random_filter"],
         key_scope=["universal", "per_class"],
         tx_power_db=[0, 20],
@@ -76,8 +77,7 @@ def test_a_unitary_key_costs_bob_nothing_and_fools_a_naive_eve(keyed, attack):
     own, unkeyed = keyed.sel(attack=attack), keyed.sel(attack="none")
     assert abs(own["bob_snr_db"] - unkeyed["bob_snr_db"]).max(skipna=False) < 0.3
     assert abs(own["bob_accuracy"] - unkeyed["bob_accuracy"]).max(skipna=False) < 0.05
-    # At 0 dB this briefly trained Eve goes by the spectrum alone, which an all-pass key leaves as it is.
-    assert (own["eve_accuracy"] < unkeyed["eve_accuracy"] - 0.1).sel(tx_power_db=20).all()
+    assert (own["eve_accuracy"] < unkeyed["eve_accuracy"] - 0.1).all()
     assert (own["bob_delay"] > 0).all()
 
 
