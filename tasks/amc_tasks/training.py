@@ -24,6 +24,7 @@ Harden = Callable[[Network, Tensor, Tensor, float], Tensor]  # a batch's frames,
 _CURVES = ("train_accuracy", "validation_accuracy", "validation_loss", "epoch_seconds")
 _WARM_UP = 0.03
 _ABOVE_CHANCE = 0.02
+_FEWEST_TO_JUDGE_BY = 30  # validation frames; with fewer, a live network is often at chance by bad luck
 
 
 def fit(
@@ -69,6 +70,8 @@ def fit(
         curves = dict(zip(_CURVES, np.array(run.curves).T, strict=True))
         if not start:  # a defence that fails under attack is a result too, so it is judged on clean frames
             best = run.validate(*held_out, None)[0] if harden else curves["validation_accuracy"].max()
+            if len(validation) < _FEWEST_TO_JUDGE_BY:
+                best = max(best, curves["train_accuracy"][-1])
             _refuse_chance(best, len(frames.classes))
     sizes = {"frame_length": np.array(frames.length), "train_count": frames.counts}
     return run.best | curves | sizes | {"classes": np.array(frames.classes), "best_epoch": np.array(run.best_epoch + 1)}

@@ -135,6 +135,14 @@ def test_a_training_that_ends_at_chance_fails():
         train("fcnn", learning_rate=1e3)
 
 
+def test_a_handful_of_validation_frames_fails_a_dead_network_but_not_a_live_one():
+    few = tiny.frames(1, split="validation")
+    alike = Frames(np.tile(few.bursts[0], (3, 1)), few.labels, few.classes)  # any answer is right once in three
+    assert train("fcnn", epochs=4, validation=alike)["validation_accuracy"].max() == pytest.approx(1 / 3)
+    with pytest.raises(InputError, match="ended at chance"):
+        train("fcnn", validation=alike, learning_rate=1e20)
+
+
 @pytest.mark.parametrize("name", ["cnn", "rnn"])
 def test_a_resumed_training_ends_with_the_same_weights(name, tmp_path):
     def stop():

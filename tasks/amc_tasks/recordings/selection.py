@@ -47,7 +47,7 @@ def summarise(recording: Recording, classes: tuple[str, ...] | None, snr_db: Ran
         "classes": np.array(classes or held),
         "frame_length": np.array(recording.frame_length),
         "largest_class": np.array(largest),
-        "frame_norm": np.sqrt(mean_power(frames) * recording.frame_length),
+        "frame_norm": np.sqrt(np.median(mean_power(frames, axis=1)) * recording.frame_length),
     }
 
 

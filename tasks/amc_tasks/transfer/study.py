@@ -105,7 +105,7 @@ def _note_power_ratios(p: Settings, data: Sources) -> None:
     for name, is_used in in_use.items():
         if is_used.any() and (largest := float(getattr(p, name).fillna(0).max())):
             ratios = " or ".join(f"{2 * to_db(largest / norm):.1f} dB" for norm in np.unique(frame_norm))
-            p.notes.append(f"A {name} of {largest:g} is a perturbation-to-signal ratio of {ratios} on these frames")
+            p.notes.append(f"A {name} of {largest:g} is a perturbation-to-signal ratio of {ratios} on a typical frame")
 
 
 def _guarded(defence: Any, inference: Any, own_features: str, **members: Any) -> Any:
