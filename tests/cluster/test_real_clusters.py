@@ -101,6 +101,7 @@ def test_a_result_on_s3_has_one_writer_survives_a_kill_and_is_never_destroyed(la
     assert "is kept at s3://bucket/toy.1.zarr" in lab.run("submit", "toy.yaml", *places, "--set", "y=1", env=s3.env)
     for name in ("toy", "toy.1"):
         assert_toy_values(xr.open_zarr(f"s3://bucket/{name}.zarr", storage_options=s3.options).load())
+    assert "toy.html" in lab.run("report", "s3://bucket/toy.zarr", env=s3.env)
     wrong = lab.run("submit", "toy.yaml", *places, env=s3.env | {"AWS_SECRET_ACCESS_KEY": "wrong"}, expect=2)
     assert wrong.startswith("Error: cannot ")
     assert len(wrong.splitlines()) == 1
@@ -190,6 +191,22 @@ def test_nodes_that_join_get_work_and_a_killed_one_loses_none(lab, empty_cluster
     assert driver.wait(300) == 0, driver.output()
     assert_toy_values(lab.result())
     assert not finished & set(lab.attempts(since=before))
+
+
+def test_a_driver_that_is_ended_together_with_its_head_exits_and_resumes(lab, empty_cluster):
+    """As `scancel` does it."""
+    empty_cluster.add_node()
+    lab.script(seconds={"score": 0.3})
+    driver = lab.start("submit", lab.grid(**AXES), "--address", empty_cluster.address, env=empty_cluster.env)
+    wait_for(lambda: len(lab.attempts("score")) > 8)
+    driver.send_signal(signal.SIGSTOP)  # so that it meets both at once
+    empty_cluster.kill(empty_cluster.head)
+    driver.terminate()
+    driver.send_signal(signal.SIGCONT)
+    assert driver.wait(45) == 130, driver.output()
+    lab.script()
+    assert_toy_values(lab.submit(**AXES))
+    assert lab.attempts().count("score 0 2 1 0") == 1
 
 
 def test_models_share_a_logical_gpu_while_cpus_make_data(lab, empty_cluster):
