@@ -17,6 +17,8 @@ import pytest
 import xarray as xr
 from support import assert_same_values, assert_toy_values, wait_for
 
+from amc_sweep.executor import local_cores
+
 AXES = {"seed": [0, 1], "x": list(range(1, 31))}
 # A network of its own, with an outward-looking address and a default route that lead nowhere.
 ISOLATE = [
@@ -140,15 +142,18 @@ def test_a_signal_loses_nothing_and_leaves_no_process(lab, number, moment):
 @pytest.mark.slow
 def test_two_submits_at_once_share_one_cache(lab):
     lab.script(seconds={"score": 0.2}, nondeterministic=True)
-    grid = lab.grid(**AXES)
+    grid = lab.grid(seed=[0, 1], x=list(range(1, 1001)))
     first = lab.start("submit", grid, "--out", "first.zarr")
     second = lab.start("submit", grid)
-    wait_for(lambda: len(lab.attempts("score")) > 25)
+    actors = 2 * local_cores()
+    wait_for(lambda: len({entry["pid"] for entry in lab.log() if entry["cells"][0].startswith("score")}) >= actors)
+    wait_for(lambda: any(cell.startswith("score") for cell in lab.finished()))
     finished = lab.finished()
-    look = len(lab.log()) + 4  # each of the four workers may be about to start a batch that was already sent
+    look = len(lab.log()) + actors  # each may be about to start a batch that was already sent
+    wait_for(lambda: len(lab.log()) > look + 2 * actors)
+    lab.script(nondeterministic=True)
     assert (first.wait(300), second.wait(300)) == (0, 0), first.output() + second.output()
     assert_same_values(xr.open_zarr(lab.folder / "first.zarr"), lab.result())
-    assert any(cell.startswith("score") for cell in finished)
     assert not finished & set(lab.attempts(since=look))
     assert not lab.own_processes()
 

@@ -52,10 +52,6 @@ def empty_cluster():
         yield cluster
 
 
-def node_of(entry):
-    return os.getsid(entry["pid"])
-
-
 def test_both_studies_run_as_jobs_into_s3_and_equal_a_local_run(lab, s3):
     recording = write_recording(lab.folder / "mine.npz")
     s3.fs.put(recording, "bucket/data/theirs.npz")
@@ -127,7 +123,7 @@ def test_a_job_ships_its_plugin_reports_failure_and_can_be_cancelled(lab, cluste
 
 def test_the_driver_can_be_killed_at_twenty_random_moments(lab, cluster):
     moments = random.Random(0)
-    axes = {"seed": [0, 1, 2, 3], "x": list(range(1, 151))}
+    axes = {"seed": [0, 1, 2, 3], "x": list(range(1, 501))}
     lab.script(seconds={"step": 0.1, "score": 0.05})
     submit = ["submit", lab.grid(**axes), "--address", cluster.address]
     redone, counts = set(), []
@@ -184,7 +180,7 @@ def test_nodes_that_join_get_work_and_a_killed_one_loses_none(lab, empty_cluster
     wait_for(lambda: "waiting up to 300 s" in driver.output())
     for _ in range(2):
         node = cluster.add_node()
-        wait_for(lambda node=node: lab.attempts("score") and node_of(lab.log()[-1]) == node.pid)
+        wait_for(lambda node=node: lab.attempts("score") and lab.log()[-1]["node"] == node.pid)
     finished, before = lab.finished(), len(lab.log())
     cluster.kill(node)
     lab.script()
@@ -215,16 +211,11 @@ def test_models_share_a_logical_gpu_while_cpus_make_data(lab, empty_cluster):
     gpu_node = cluster.add_node(cpus=3, gpus=1)
     lab.script(seconds={"base": 2, "model": 4, "score": 0.05})
     grid = lab.grid(seed=list(range(6)), x=list(range(1, 11)))
-    driver = lab.start("submit", grid, "--address", cluster.address, "--gpu-share", 0.5, env=cluster.env)
-    nodes = {}
-    while driver.poll() is None:
-        nodes |= {e["pid"]: node_of(e) for e in lab.log() if e["pid"] not in nodes and psutil.pid_exists(e["pid"])}
-        time.sleep(0.1)
-    assert driver.returncode == 0, driver.output()
+    lab.run("submit", grid, "--address", cluster.address, "--gpu-share", 0.5, env=cluster.env)
     assert_toy_values(lab.result())
     for entry in lab.log():
         assert entry["gpu"] == (not entry["cells"][0].startswith("base"))
-        assert not entry["gpu"] or nodes[entry["pid"]] == gpu_node.pid
+        assert not entry["gpu"] or entry["node"] == gpu_node.pid
     starts = sorted(entry["time"] for entry in lab.log() if entry["cells"][0].startswith("model"))
     assert min(np.diff(starts)) < 4, "two models share the GPU"
     assert min(np.subtract(starts[2:], starts[:-2])) >= 4, "but never three"

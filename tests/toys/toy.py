@@ -26,7 +26,13 @@ def script(lab):
 
 def note(lab, cells):
     if lab:
-        entry = {"cells": cells, "pid": os.getpid(), "gpu": current_task().may_use_gpu, "time": time.time()}
+        entry = {
+            "cells": cells,
+            "pid": os.getpid(),
+            "node": os.getsid(0),
+            "gpu": current_task().may_use_gpu,
+            "time": time.time(),
+        }
         with Path(lab, "log").open("a") as log:
             log.write(json.dumps(entry) + "\n")
 
