@@ -22,7 +22,7 @@ def identify(location: str, members: Callable[[Path], Sequence[Path]], cache: Ca
     try:
         with folder.reporting("read"):
             stamps = tuple((path, folder.fs.ukey(path)) for path in paths)
-        digests = [_sha256(folder, path, cache) for path in paths]
+        digests = [_sha256(folder, path, stamp, cache) for path, stamp in stamps]
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or location} does not exist") from None
     return DataFile(location, digests[0] if len(digests) == 1 else digest_of(digests), stamps)
@@ -69,10 +69,10 @@ def _remote_members(folder: Folder) -> list[str]:
     return found
 
 
-def _sha256(folder: Folder, path: str, cache: Cache) -> str:
+def _sha256(folder: Folder, path: str, stamp: str, cache: Cache) -> str:
     with folder.reporting("read"):
-        # The key covers size, inode and both change times, or an object's ETag.
-        memo = f"{FORMAT}/digests/{digest_of(folder.fs.ukey(path))}"
+        # A stamp covers size, inode and both change times, or an object's ETag.
+        memo = f"{FORMAT}/digests/{digest_of(stamp)}"
         is_large = folder.fs.size(path) >= _REMEMBER_FROM_BYTES
         if is_large and (found := cache.read(memo)):
             return str(found[0].notes["sha256"])

@@ -10,7 +10,6 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from amc_sweep import code
 from amc_sweep.cache import Cache
 from amc_sweep.distinct import distinct
 from amc_sweep.errors import InputError, SweepError, describe
@@ -53,7 +52,6 @@ class Plan:
     """`ledgers` holds the stages, and `jobs` the artifacts and groups, each after what it depends on."""
 
     def __init__(self, grid: Grid, cache: Cache) -> None:
-        code.forget()
         self.grid, self.cache = grid, cache
         self.settings = Settings(grid, cache)
         try:

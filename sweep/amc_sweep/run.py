@@ -52,14 +52,13 @@ def submit(
     return summary
 
 
-def read_own_files(inventory: Inventory) -> bool:
-    """Run the stages that read the user's files, here. Says whether there were any."""
+def read_own_files(inventory: Inventory) -> None:
+    """Run the stages that read the user's files, here."""
     jobs = [job for job in inventory.needed() if job.stage.on_driver]
     scheduler = Scheduler(inventory, jobs, None, fail_fast=True)
     scheduler.run(InProcess(may_use_gpu=False), lambda: None)
     for failure in scheduler.failures:
         raise SweepError(f"{failure.job.stage.name} failed: {failure.cause}")
-    return bool(jobs)
 
 
 def project_sources(plugins: Sequence[Path], jobs: Sequence[Job]) -> list[Path]:

@@ -45,9 +45,8 @@ def delete_if_redundant(old_location: str, new_location: str) -> bool:
     try:
         old, new = open_result(old_location), open_result(new_location)
         ours = re.compile(rf"({'|'.join(map(re.escape, map(str, old.variables)))})/(zarr\.json|c(/\d+)*|.*\.partial)")
-        only_ours = all(ours.fullmatch(name) for name in store.sizes().keys() - {ROOT}) and set(old.attrs) <= set(
-            new.attrs
-        )
+        has_foreign_files = not all(ours.fullmatch(name) for name in store.sizes().keys() - {ROOT})
+        only_ours = not has_foreign_files and set(old.attrs) <= set(new.attrs)
         redundant = only_ours and old.attrs["format_version"] == new.attrs["format_version"] and _holds(new, old)
     except Exception:  # what cannot be read cannot be shown to be redundant
         return False

@@ -80,6 +80,7 @@ class Sources:
     ) -> None:
         self._p, self._signal, self._unit_power = p, signal, unit_power
         self.most_test_frames = 0  # a bound for any class, once `test` has been called
+        self.is_synthetic = (p.data == SYNTHETIC) & p.test_data.isnull()  # training and test frames alike
         self._snr_db = snr_range(p, "data_snr_db")
         self._test_snr_db = snr_range(p, "test_data_snr_db") or self._snr_db
         self._recording = each(lambda path, length: self._open("data", path, length), p.data, p.frame_length)

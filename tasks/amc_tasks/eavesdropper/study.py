@@ -28,8 +28,7 @@ def wire(p: Settings) -> dict[str, Variable]:
     data = Sources(p, SYNTHETIC, lambda snr_db: bind("amc_tasks.signals.generator:clean"), unit_power=True)
     if (p.eve_frames > p.test_frames).any():
         raise InputError("eve_frames must not exceed test_frames; raise test_frames", "eve_frames")
-    is_synthetic = (p.data == "synthetic") & p.test_data.isnull()
-    if p.given("data_snr_db") and is_synthetic.all():
+    if p.given("data_snr_db") and data.is_synthetic.all():
         p.notes.append("data_snr_db selects from a recording, and does nothing here; training's SNRs are train_snr_db")
     listeners, kind = Listeners(p, data), p.options("attack")
     margin = each(lambda kind: kind.margin, kind)
@@ -56,7 +55,7 @@ def wire(p: Settings) -> dict[str, Variable]:
     at_bob, felt = _after_subtraction(p, split, is_additive, scheme)
     bob = _BOB(
         classifier=listeners.bob(only(scheme, ~is_additive), margin),
-        recovery=warm(f"{_HERE}.bob:Recovery", link=link("bob", felt), knows_symbols=is_synthetic),
+        recovery=warm(f"{_HERE}.bob:Recovery", link=link("bob", felt), knows_symbols=data.is_synthetic),
         half_width=p.ci_half_width,
         **at_bob,
     )

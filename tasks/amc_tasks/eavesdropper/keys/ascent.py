@@ -52,8 +52,3 @@ class Ascent:
             return int((logits.argmax(1) != design.labels).sum())
 
         return max(parameters.detach().unbind(), key=errors)
-
-
-def within_radius(free: Tensor, radius: float) -> Tensor:
-    """radius·tanh|w|·w/|w|: any complex w, mapped into the open disc."""
-    return radius * free.abs().tanh() * free.sgn()

@@ -20,12 +20,15 @@ class Key(Option):
 
 BETA = Parameter.real("beta", 0.5, "The filter's constraint: its first tap, or the radius of its roots", gt=0, le=1)
 TAPS = Parameter.integer("taps", 5, "The filter's length", ge=2, le=64)
-_OBJECTIVE = "What a trained key raises. `error_rate` is softened, and ignores frames that are already far wrong"
-ASCENT = (
-    Parameter.integer("key_steps", 150, "Adam steps in training a key", ge=1),
-    Parameter.integer("key_restarts", 4, "Random starts in training a key. The best is kept", ge=1, le=256),
-    Parameter.choice("key_objective", "cross_entropy", _OBJECTIVE, ("cross_entropy", "error_rate")),
+KEY_STEPS = Parameter.integer("key_steps", 150, "Adam steps in training a key", ge=1)
+KEY_RESTARTS = Parameter.integer("key_restarts", 4, "Random starts in training a key. The best is kept", ge=1, le=256)
+KEY_OBJECTIVE = Parameter.choice(
+    "key_objective",
+    "cross_entropy",
+    "What a trained key raises. `error_rate` is softened, and ignores frames that are already far wrong",
+    ("cross_entropy", "error_rate"),
 )
+ASCENT = (KEY_STEPS, KEY_RESTARTS, KEY_OBJECTIVE)
 POLES = Parameter.integer("poles", 16, "Poles of the all-pass filter", ge=1, le=64)
 HOP_BAND = Parameter.real(
     "hop_band",
@@ -35,7 +38,6 @@ HOP_BAND = Parameter.real(
     ge=0,
     le=0.5,
 )
-_STEPS, _RESTARTS, _GAIN = ASCENT
 
 KEYS: dict[str, Option] = {
     "none": Key(None, "all power goes to the signal"),
@@ -64,7 +66,7 @@ KEYS: dict[str, Option] = {
     "allpass": Key(
         f"{_KEYS}.allpass:craft",
         "a trained all-pass filter with poles within radius `beta`",
-        (BETA.with_default(0.97), POLES, _STEPS, _RESTARTS, _GAIN.with_default("error_rate")),
+        (BETA.with_default(0.97), POLES, KEY_STEPS, KEY_RESTARTS, KEY_OBJECTIVE.with_default("error_rate")),
         ALLPASS,
         margin=512,
         always_universal=True,

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from amc_sweep import Arrays
 from amc_tasks.eavesdropper.crafting import Design
-from amc_tasks.eavesdropper.keys.ascent import Ascent, within_radius
+from amc_tasks.eavesdropper.keys.ascent import Ascent
 from amc_tasks.eavesdropper.schemes.fir import autocorrelations
 
 
@@ -27,7 +27,7 @@ def first_tap_constrained(design: Design, taps: int, beta: float, **ascent: Any)
 
 
 def root_training(design: Design, taps: int, beta: float, **ascent: Any) -> Arrays:
-    return _train(design, taps, taps - 1, lambda free: taps_with_zeros(within_radius(free, beta)), Ascent(**ascent))
+    return _train(design, taps, taps - 1, lambda free: taps_with_zeros(_within_radius(free, beta)), Ascent(**ascent))
 
 
 def taps_with_zeros(zeros: Tensor) -> Tensor:
@@ -36,6 +36,11 @@ def taps_with_zeros(zeros: Tensor) -> Tensor:
     for zero in zeros.unbind(-1):
         taps = functional.pad(taps, (0, 1)) - zero[..., None] * functional.pad(taps, (1, 0))
     return taps
+
+
+def _within_radius(free: Tensor, radius: float) -> Tensor:
+    """radius·tanh|w|·w/|w|: any complex w, mapped into the open disc."""
+    return radius * free.abs().tanh() * free.sgn()
 
 
 def _train(design: Design, taps: int, size: int, taps_of: Callable[[Tensor], Tensor], ascent: Ascent) -> Arrays:
