@@ -2,12 +2,16 @@ import sys
 from importlib import import_module
 
 from amc_sweep.worker import cpu_name, library_versions
+from amc_tasks.learning.fast.probe import tuned_cpu
 
 BENCHMARKS = [
+    "whole_job",
     "inference",
-    "agreement",
     "main_grid",
+    "agreement",
     "training",
+    "spreading",
+    "progress",
     "attacks",
     "cells",
     "driver",
@@ -17,7 +21,7 @@ BENCHMARKS = [
 ]
 
 if __name__ == "__main__":
-    print(cpu_name(), library_versions())
+    print(cpu_name(), tuned_cpu() or "plain PyTorch", library_versions())
     for name in sys.argv[1:] or BENCHMARKS:
         print(f"\n{name}", flush=True)
         import_module(f"benchmarks.{name}").main()

@@ -8,17 +8,19 @@ import numpy as np
 import amc_sweep
 from amc_tasks.frames import Frames
 from amc_tasks.scores import score
-from benchmarks.common import MAIN_GRID, copy_without_tables, main_grid
+from benchmarks.common import MAIN_GRID, main_grid
 
 HALF_WIDTH, TRIALS = 0.01, 4000
 ENOUGH_FOR_ANY = 1600  # frames a class, for six classes: the interval's width at an accuracy of one half
 
 
 def main() -> None:
-    main_grid()
     fixed = {"snr_min_db": 0, "alpha": 1, "beta": 0.5, "alpha_hat_ratio": 1, "tx_power_db": [0, 10, 20]}
     with TemporaryDirectory() as folder:
-        places = {"cache": copy_without_tables(Path(folder, "cache")), "out": Path(folder, "out.zarr")}
+        places = {
+            "cache": main_grid("compact").copy_without_tables(Path(folder, "cache")),
+            "out": Path(folder, "out.zarr"),
+        }
         adaptive = fixed | {"test_frames": ENOUGH_FOR_ANY, "ci_half_width": HALF_WIDTH}
         result = amc_sweep.submit(MAIN_GRID, set=adaptive, **places, in_process=True, quiet=True)
     used = (result["eve_count"].mean() + result["bob_count"].mean()).item() / 2

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from amc_tasks.classifier import Classifier
+from amc_tasks.learning.classifier import Classifier
 from amc_tasks.transfer.attacks import gradient
 from amc_tasks.transfer.perturb import perturb
 from benchmarks import training
 
-EPOCHS = {"fcnn": 10, "cnn": 2, "resnet": 3}  # recurrent networks decide in fp32 alone
+EPOCHS = {"fcnn": 10, "cnn": 2, "resnet": 3, "compact": 8}  # recurrent networks decide in fp32 alone
 BUDGETS = (0, 0.003, 0.006, 0.01, 0.02)
 
 

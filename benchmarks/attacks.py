@@ -6,7 +6,7 @@ import foolbox
 import numpy as np
 import torch
 
-from amc_tasks.classifier import Classifier
+from amc_tasks.learning.classifier import Classifier
 from amc_tasks.transfer.attacks import gradient
 from amc_tasks.transfer.classify import classify
 from amc_tasks.transfer.perturb import perturb

@@ -2,33 +2,34 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import psutil
 import torch
+import xarray as xr
 
-from amc_sweep import worker
-from amc_sweep.cache import Cache
+from amc_sweep import task, worker
 from amc_sweep.inventory import Inventory
 from amc_sweep.nodes import Job
 from amc_sweep.plan import make_plan
 from amc_sweep.request import Request
-from amc_tasks.hardware import assigned_device
+from amc_tasks.learning.hardware import assigned_device
 
 ROOT = Path(__file__).parents[1]
 MAIN_GRID = ROOT / "grids" / "eve_vs_power.yaml"
-CACHE = Path(os.environ.get("BENCH_CACHE", ROOT / ".sweep-cache"))  # shared with `make run`
-# Through a small parent, since a child's peak memory starts at its parent's.
-_MEASURE = """import resource, subprocess, sys
-subprocess.check_call(sys.argv[1:], stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 TABLES = ("eve", "bob", "floor", "emission")
+_SCRATCH = TemporaryDirectory()
 
 
 def fastest(*works: Callable[[], object], rounds: int = 3) -> list[float]:
@@ -36,6 +37,16 @@ def fastest(*works: Callable[[], object], rounds: int = 3) -> list[float]:
     assigned_device()  # one thread and the tuned allocator, for the peers too
     seconds = [[timed(work) for work in works] for _ in range(rounds)]
     return [min(own) for own in zip(*seconds, strict=True)]
+
+
+@contextmanager
+def on_cores(cores: int) -> Iterator[None]:
+    """As if the scheduler had granted them."""
+    token = task.running.set(task.Task(cores=cores))
+    try:
+        yield
+    finally:
+        task.running.reset(token)
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -53,8 +64,16 @@ def sweep(*arguments: object, cores: int | None = None) -> tuple[float, float]:
     command = [sys.executable, "-m", "amc_sweep", *map(str, arguments)]
     pinned = ["taskset", "-c", f"0-{cores - 1}"] if cores else []
     started = time.perf_counter()
-    peak_kb = subprocess.check_output([sys.executable, "-S", "-c", _MEASURE, *pinned, *command])
-    return time.perf_counter() - started, int(peak_kb) / 1000
+    process, peak_kb = psutil.Popen([*pinned, *command], stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with suppress(psutil.Error, OSError, TypeError):  # any of them may be ending
+            for member in (process, *process.children(recursive=True)):
+                status = Path(f"/proc/{member.pid}/status").read_text()
+                peak_kb = max(peak_kb, int(re.search(r"VmHWM:\s*(\d+)", status)[1]))
+        with suppress(psutil.TimeoutExpired):
+            process.wait(min(0.5, (time.perf_counter() - started) / 10))
+    assert process.returncode == 0
+    return time.perf_counter() - started, peak_kb / 1000
 
 
 def write_grid(folder: Path, grid: dict[str, Any]) -> Path:
@@ -62,22 +81,37 @@ def write_grid(folder: Path, grid: dict[str, Any]) -> Path:
     return folder / "grid.yaml"
 
 
+@dataclass(frozen=True)
+class MainGrid:
+    """The main grid, run by the command from an empty cache."""
+
+    model: str
+    folder: Path
+    inventory: Inventory
+    cold_s: float
+    peak_mb: float  # of the largest process
+
+    def result(self) -> xr.Dataset:
+        return xr.open_zarr(self.folder / "out.zarr").load()
+
+    def jobs(self, stage: str) -> list[Job]:
+        return list(self.inventory.plan.ledgers[stage].cells)
+
+    def arguments_of(self, job: Job) -> dict[str, Any]:
+        """What the job's function receives on a worker."""
+        return worker.resolve_arguments(job, self.inventory.cache, self.inventory.lineage(job))
+
+    def copy_without_tables(self, target: Path) -> Path:
+        ignore = shutil.ignore_patterns(*TABLES)
+        return shutil.copytree(self.folder / "cache", target, ignore=ignore, copy_function=os.symlink)
+
+
 @cache
-def main_grid() -> Inventory:
-    """With its model trained and its keys crafted."""
-    plan = make_plan(Request.from_file(MAIN_GRID), str(CACHE), print)
-    if any(job.stage.name not in TABLES for job in Inventory(plan).needed()):
-        sweep("submit", MAIN_GRID, "--cache", CACHE)
-    return Inventory(plan)
-
-
-def copy_without_tables(target: Path) -> Path:
-    return shutil.copytree(CACHE, target, ignore=shutil.ignore_patterns(*TABLES), copy_function=os.symlink)
-
-
-def arguments_of(job: Job) -> dict[str, Any]:
-    """What the job's function receives on a worker."""
-    return worker.resolve_arguments(job, Cache(str(CACHE)), main_grid().lineage(job))
+def main_grid(model: str) -> MainGrid:
+    folder, choice = Path(_SCRATCH.name, model), f"model={model}"
+    measured = sweep("submit", MAIN_GRID, "--set", choice, "--cache", folder / "cache", "--out", folder / "out.zarr")
+    plan = make_plan(Request.from_file(MAIN_GRID, [choice]), str(folder / "cache"), print)
+    return MainGrid(model, folder, Inventory(plan), *measured)
 
 
 def batched(network: torch.nn.Module, features: torch.Tensor, batch: int) -> torch.Tensor:

@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import amc_sweep
 from amc_sweep import scheduler
+from amc_sweep.running import queue
 from benchmarks.common import ROOT
 
 BATCHES = 3000
@@ -23,9 +24,9 @@ def main() -> None:
     grid = {"study": "trivial", "plugins": [ROOT / "benchmarks" / "trivial.py"], "axes": {"x": range(BATCHES)}}
     with (
         TemporaryDirectory() as folder,
-        patch.object(scheduler, "BATCH_SECONDS", 0),
+        patch.object(queue, "BATCH_SECONDS", 0),
         patch.object(scheduler.Scheduler, "run", measured),
     ):
         amc_sweep.submit(grid, cache=Path(folder, "cache"), out=Path(folder, "out.zarr"), quiet=True)
     each_s = sum(cpu_s) / BATCHES
-    print(f"  {1000 * each_s:.2f} ms a batch: {scheduler.BATCH_SECONDS / each_s:,.0f} workers")
+    print(f"  {1000 * each_s:.2f} ms a batch: {queue.BATCH_SECONDS / each_s:,.0f} workers")

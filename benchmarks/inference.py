@@ -7,23 +7,29 @@ import torch
 
 from amc_sweep.code import load
 from benchmarks import plain
-from benchmarks.common import arguments_of, batched, fastest, main_grid, report
+from benchmarks.common import batched, fastest, main_grid, report
 
-BATCHES = (8, 16, 32, 64, 256)
+BATCHES = (8, 16, 32, 64, 128, 256, 1024)
 
 
 @cache
-def best_batch() -> int:
-    network, features = plain.build("cnn", 128, 6, 0).eval(), torch.randn(1024, 128, 2)
+def best_batch(model: str) -> int:
+    network, features = plain.build(model, 128, 6, 0).eval(), torch.randn(1024, 128, 2)
     return BATCHES[int(np.argmin(fastest(*(partial(batched, network, features, batch) for batch in BATCHES))))]
 
 
 def main() -> None:
+    for model in ("cnn", "compact"):
+        _compare(model)
+
+
+def _compare(model: str) -> None:
+    grid = main_grid(model)
     stream, agreeing, frames = np.random.default_rng(0), 0, 0
     for stage in ("eve", "bob"):
-        ledger, ours_s, plain_s = main_grid().plan.ledgers[stage], 0.0, 0.0
+        ledger, ours_s, plain_s = grid.inventory.plan.ledgers[stage], 0.0, 0.0
         for job, cells in ledger.cells.items():
-            given, rows = arguments_of(job), stream.integers(cells.start, cells.stop, 3)
+            given, rows = grid.arguments_of(job), stream.integers(cells.start, cells.stop, 3)
             classifier, heard = given["classifier"], []
             evaluate = partial(
                 load(job.code), **given, **{name: column[rows] for name, column in ledger.columns.items()}
@@ -33,7 +39,7 @@ def main() -> None:
             del classifier.decide
             features = classifier.network.front_end(torch.tensor(np.concatenate(heard)))
             reference = partial(
-                batched, plain.with_weights_of(classifier.network, "cnn", 128, 6).eval(), features, best_batch()
+                batched, plain.with_weights_of(classifier.network, model, 128, 6).eval(), features, best_batch(model)
             )
             answers = np.concatenate([classifier.decide(x) for x in heard])
             agreeing, frames = (
@@ -42,5 +48,5 @@ def main() -> None:
             )
             seconds = fastest(evaluate, reference, rounds=1)
             ours_s, plain_s = ours_s + seconds[0], plain_s + seconds[1]
-        report(f"{stage} cells", ours_s, f"plain fp32 at batch {best_batch()}", plain_s)
+        report(f"{model}, {stage} cells", ours_s, f"plain fp32 at batch {best_batch(model)}", plain_s)
     print(f"  decisions equal on {agreeing:,} of {frames:,} frames")

@@ -12,19 +12,16 @@ import numpy as np
 import torch
 from scipy.signal import lfilter
 
-from amc_tasks.hardware import assigned_device
+from amc_tasks.learning.hardware import assigned_device
 from benchmarks import plain
-from benchmarks.common import arguments_of, batched, main_grid
+from benchmarks.common import MainGrid, batched
 
 WINDOW = slice(128, 256)
 
 
-def export(path: Path, result: Any, batch: int) -> None:
-    inventory = main_grid()
-    eve = arguments_of(next(job for job in inventory.plan.jobs if job.stage.name == "eve"))
-    link = arguments_of(next(job for job in inventory.plan.jobs if job.stage.name == "eve").arguments["hearing"])[
-        "link"
-    ]
+def export(path: Path, grid: MainGrid, batch: int) -> None:
+    result, job = grid.result(), grid.jobs("eve")[0]
+    eve, link = grid.arguments_of(job), grid.arguments_of(job.arguments["hearing"])["link"]
     frames = link.frames
     keys = {
         (attack, beta): [result[name].sel(attack=attack, beta=beta).values for name in ("key_taps", "key_waveform")]
@@ -32,7 +29,7 @@ def export(path: Path, result: Any, batch: int) -> None:
         for beta in result["beta"].values.tolist()
     }
     shifts = frames.random(0, "key shift", lambda stream: stream.integers(128, size=128))
-    network = plain.with_weights_of(eve["classifier"].network, "cnn", 128, 6).eval()
+    network = plain.with_weights_of(eve["classifier"].network, grid.model, 128, 6).eval()
     torch.save([network, batch, keys, frames.bursts[:, :256], frames.labels, link.noise(128)[:, :256], shifts], path)
 
 
@@ -59,7 +56,8 @@ def accuracy(
         for label, own in enumerate(taps):
             rows = labels == label
             heard = alpha * np.sqrt(power) * lfilter(own, [1, 0], bursts[rows]) + noise[rows]
-            received[rows] = lfilter([1], own, heard) if who == "bob" else heard
+            with np.errstate(over="ignore"):  # an unstable inverse
+                received[rows] = lfilter([1], own, heard) if who == "bob" else heard
         received = received[:, WINDOW]
     else:
         signal = min(power, 10 ** (snr_min_db / 10) / alpha**2) if attack != "none" else power
@@ -67,11 +65,25 @@ def accuracy(
         if power > signal:
             left = alpha * (1 - alpha_hat_ratio * (who == "bob")) * np.sqrt(power - signal)
             received += (left * waveform[0]).astype(np.complex64)[(shifts[:, None] + np.arange(128)) % 128]
-    x = torch.view_as_real(torch.from_numpy(np.ascontiguousarray(received)))
-    x = x - x.mean(1, keepdim=True)
-    return float(
-        np.mean(batched(network, x * (2 * x.square().mean((1, 2), keepdim=True)).rsqrt(), batch).numpy() == labels)
-    )
+    answers = batched(network, features(torch.from_numpy(np.ascontiguousarray(received))), batch)
+    return float(np.mean(answers.numpy() == labels))
+
+
+def features(received: torch.Tensor) -> torch.Tensor:
+    x = torch.view_as_real(received - received.mean(1, keepdim=True))
+    return x * (2 * x.square().mean((1, 2), keepdim=True)).rsqrt()
+
+
+def distinct_cells(grid: MainGrid) -> list[dict[str, Any]]:
+    """A listener and a grid point for each distinct cell, which an expert has worked out by hand."""
+    result, plan, cells = grid.result(), grid.inventory.plan, []
+    labels = {dim: result[dim].values.tolist() for dim in plan.grid.sizes}
+    for who in ("eve", "bob"):
+        index = plan.outputs[f"{who}_accuracy"].index
+        for at in zip(*np.unravel_index(np.unique(index.values, return_index=True)[1], index.shape), strict=True):
+            position = dict(zip(index.dims, at, strict=True))
+            cells.append({"who": who} | {dim: own[position.get(dim, 0)] for dim, own in labels.items()})
+    return cells
 
 
 def point(path: str, **where: Any) -> tuple[float, float]:

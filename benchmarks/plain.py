@@ -1,4 +1,4 @@
-"""The paper's four networks as anyone would write them in PyTorch: the baseline, and a check on ours."""
+"""The paper's four networks and `compact` as anyone would write them in PyTorch: the baseline, and a check on ours."""
 
 import torch
 from torch import nn
@@ -18,6 +18,17 @@ class Swap(nn.Module):
         return x.transpose(1, 2)
 
 
+class Envelopes(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.taps = nn.Parameter(torch.randn(16, 24, 2) / 7)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        quadrature = torch.stack([-self.taps[..., 1], self.taps[..., 0]], -1)
+        parts = nn.functional.conv1d(x, torch.cat([self.taps, quadrature]).transpose(1, 2), stride=4).square()
+        return (parts[:, :16] + parts[:, 16:] + 1e-3).sqrt() - 1
+
+
 def build(name: str, length: int, classes: int, dropout: float) -> nn.Sequential:
     """Takes (batch, length, 2), and has the parameters of our network of that name, in the same order."""
 
@@ -27,6 +38,10 @@ def build(name: str, length: int, classes: int, dropout: float) -> nn.Sequential
     def convolutions(maps: int) -> list[nn.Module]:
         return [Swap(), *active(nn.Conv1d(2, maps, 5)), *active(nn.Conv1d(maps, 64, 3)), Swap()]
 
+    if name == "compact":
+        near, wide = nn.Conv1d(16, 48, 3, padding=1), nn.Conv1d(48, 48, 3, padding=3, dilation=3)
+        head = [nn.AdaptiveAvgPool1d(1), nn.Flatten(), *active(nn.Linear(48, 64)), nn.Linear(64, classes)]
+        return nn.Sequential(Swap(), Envelopes(), *active(near, drop=False), *active(wide, drop=False), *head)
     if name == "fcnn":
         hidden = [*active(nn.Linear(2 * length, 256)), *active(nn.Linear(256, 128)), *active(nn.Linear(128, 128))]
         return nn.Sequential(nn.Flatten(), *hidden, nn.Linear(128, classes))

@@ -6,7 +6,7 @@ from unittest.mock import MagicMock
 import numpy as np
 
 from amc_tasks.signals import generator
-from amc_tasks.sources import SYNTHETIC_CLASSES
+from amc_tasks.wiring.sources import SYNTHETIC_CLASSES
 from benchmarks.common import fastest, report
 
 FRAMES = 1024

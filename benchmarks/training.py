@@ -1,21 +1,23 @@
-"""One core: our whole training stage against a plain loop with the same recipe, validation included."""
+"""Our whole training stage against a plain loop with the same recipe, validation included: on one core, and on all."""
 
 from functools import partial
 from importlib import import_module
 
 import torch
 
+from amc_sweep.executor import local_cores
 from amc_tasks.frames import Frames, assemble
+from amc_tasks.learning.training import fit
 from amc_tasks.models.catalogue import MODELS
 from amc_tasks.models.network import Network
 from amc_tasks.signals import generator, radioml
-from amc_tasks.training import fit
 from amc_tasks.units import mean_power
+from amc_tasks.wiring.classifiers import pieces_of
 from benchmarks import plain
-from benchmarks.common import batched, fastest, report
+from benchmarks.common import batched, fastest, on_cores, report
 
 CLASSES = ("CPFSK", "GFSK", "PAM4", "QPSK")
-EPOCHS = {"cnn": 2, "fcnn": 40, "rnn": 4, "crnn": 4}
+EPOCHS = {"cnn": 2, "fcnn": 20, "rnn": 2, "crnn": 2}
 
 
 def frames(split: str, blocks: int) -> Frames:
@@ -29,7 +31,16 @@ def network(name: str, features: str = "iq") -> partial[Network]:
 
 
 def ours(name: str, train: Frames, validation: Frames, epochs: int, features: str = "iq") -> dict:
-    recipe = {"learning_rate": 0.001, "schedule": "constant", "batch_size": 64, "precision": "auto"}
+    recipe = {
+        "learning_rate": 0.001,
+        "schedule": "constant",
+        "optimiser": "adam",
+        "batch_size": 64,
+        "precision": "auto",
+    }
+    if name == "compact":
+        recipe |= {"learning_rate": 0.03, "schedule": "cosine", "optimiser": "muon", "batch_size": 256}
+    recipe["pieces"] = pieces_of(name, recipe["batch_size"], 128)
     return dict(fit(network(name, features), train, validation, None, None, epochs, **recipe, seed=0, replica=0))
 
 
@@ -61,12 +72,20 @@ def main() -> None:
 
 def _compare(name: str, train: Frames, validation: Frames, epochs: int) -> None:
     torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports for a second
-    found = []
-    ours_s, plain_s = fastest(
-        lambda: found.append(ours(name, train, validation, epochs)["validation_accuracy"].max()),
-        lambda: found.append(theirs(name, train, validation, epochs)),
-        rounds=1,
-    )
-    report(
-        f"{name}, {epochs} epochs", ours_s, "plain loop", plain_s, f"validation accuracy {found[0]:.3f}, {found[1]:.3f}"
-    )
+    weights, plain_accuracies, all_cores = {}, [], local_cores()
+
+    def train_ours(cores: int) -> None:
+        with on_cores(cores):
+            weights[cores] = ours(name, train, validation, epochs)
+
+    def train_theirs(cores: int) -> None:
+        torch.set_num_threads(cores)
+        plain_accuracies.append(theirs(name, train, validation, epochs))
+
+    works = [partial(work, cores) for cores in (1, all_cores) for work in (train_ours, train_theirs)]
+    one_s, plain_one_s, all_s, plain_all_s = fastest(*works, rounds=1)
+    accuracies = f"validation accuracy {weights[1]['validation_accuracy'].max():.3f}, {plain_accuracies[0]:.3f}"
+    report(f"{name}, 1 core", one_s, "plain loop", plain_one_s, accuracies)
+    report(f"{name}, {all_cores} cores", all_s, "plain loop at its best thread count", min(plain_one_s, plain_all_s))
+    same = all((array == weights[all_cores][key]).all() for key, array in weights[1].items() if key != "epoch_seconds")
+    report(f"{name}, {all_cores} cores", all_s, "ours on 1", one_s, "identical" if same else "DIFFERENT")

@@ -8,5 +8,5 @@ fixed:
   modulations: [BPSK, QPSK, PAM4, GFSK]
   train_frames: 1500
   test_frames: 100
-  epochs: 4
+  epochs: 8
   key_steps: 50

@@ -26,6 +26,7 @@ from amc_sweep.request import Request
 
 ROOT = Path(__file__).parents[1]
 TOY = ROOT / "tests" / "toys" / "toy.py"
+PACED = TOY.with_name("paced.py")
 SWEEP = str(Path(sys.executable).with_name("sweep"))
 
 
@@ -76,6 +77,16 @@ class Lab:
         grid = {"study": "toy", "plugins": [str(TOY)], "axes": axes, "fixed": {"lab": str(self.folder), **dict(fixed)}}
         (self.folder / "toy.yaml").write_text(json.dumps(grid))
         return self.folder / "toy.yaml"
+
+    def paced_grid(self, fixed=(), **axes):
+        grid = {
+            "study": "paced",
+            "plugins": [str(PACED)],
+            "axes": axes,
+            "fixed": {"lab": str(self.folder), **dict(fixed)},
+        }
+        (self.folder / "paced.yaml").write_text(json.dumps(grid))
+        return self.folder / "paced.yaml"
 
     def script(self, **orders):
         (self.folder / "script.draft").write_text(json.dumps(orders))

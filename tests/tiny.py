@@ -1,6 +1,6 @@
 """Grids and frames that are real but take seconds."""
 
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 import amc_sweep
 from amc_tasks.eavesdropper.link import Link
 from amc_tasks.frames import assemble
+from amc_tasks.learning.training import fit
 from amc_tasks.models.network import Network
 from amc_tasks.signals import generator, radioml
 
@@ -43,6 +44,22 @@ def write_recording(path, **options):
 def network(name, features="iq", scaling="frame", dropout=0.0):
     architecture = partial(import_module(f"amc_tasks.models.{name}").build, dropout=dropout)
     return partial(Network, architecture=architecture, features=features, scaling=scaling)
+
+
+def train(name, epochs=2, count=256, validation=None, dropout=0.2, **changes):
+    recipe = {"present": None, "harden": None, "learning_rate": 0.002, "schedule": "cosine", "batch_size": 32}
+    recipe |= {"optimiser": "adam", "pieces": 2, "precision": "auto", "seed": 0, "replica": 0}
+    if name == "compact":
+        recipe |= {"optimiser": "muon", "learning_rate": 0.03}
+    validation = validation or frames(100, split="validation")
+    return fit(
+        network(name, dropout=dropout), frames(count, split="train"), validation, epochs=epochs, **recipe | changes
+    )
+
+
+@cache
+def weights(name):
+    return train(name, epochs=3)
 
 
 def link(scheme, frames, listener="bob", k_factor=None, carrier_offset=0):

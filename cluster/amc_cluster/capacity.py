@@ -12,10 +12,11 @@ from amc_sweep.executor import Placement
 from amc_sweep.nodes import Stage
 
 _LOOK_EVERY_S = 1.0
+_REPORT_LAG_S = 0.3  # before Ray shows as free what a task has just given back
 
 
 class Capacity:
-    """A batch takes one core. One of a GPU stage also takes a share of a GPU, if the run uses them."""
+    """A batch takes the cores that it was granted. One on a GPU takes one core and a share of the GPU."""
 
     def __init__(self, placement: Placement, say: Callable[[str], None]) -> None:
         self._placement, self._say = placement, say
@@ -23,14 +24,28 @@ class Capacity:
         self._waiting_since: dict[bool, float] = {}
         self._wanted = self._requested = {False: 0, True: 0}
         self._next_look = 0.0
-        self.cores = self.gpu_shares = 0
+        self.cores = self.gpu_shares = self.largest_node = self._nodes = 0
+        self.gpu_slot = {"num_cpus": 1, "num_gpus": placement.gpu_share}
         self.refresh()
 
     def on_gpu(self, stage: Stage) -> bool:
         return stage.gpu and self._uses_gpus
 
-    def resources(self, on_gpu: bool) -> dict[str, float]:
-        return {"num_cpus": 1, "num_gpus": self._placement.gpu_share if on_gpu else 0}
+    def on_one_node(self, wanted: int, ours: int) -> int:
+        """How many of the wanted cores are surely free on some one node, while this run holds `ours`."""
+
+        def assured(free: float) -> int:
+            return max(1, min(wanted, math.ceil(free / max(1, self._nodes))))
+
+        cores = assured(self.cores - ours)
+        deadline = time.monotonic() + _REPORT_LAG_S
+        while self._placement.address and cores > 1:  # others may be using the cluster too
+            if (reported := assured(ray.available_resources().get("CPU", 0))) >= cores:
+                break
+            if time.monotonic() > deadline:
+                return reported
+            time.sleep(0.05)
+        return cores
 
     def refresh(self) -> None:
         if time.monotonic() < self._next_look:
@@ -39,6 +54,8 @@ class Capacity:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         sizes = [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes]
         self.cores = sum(cores for cores, _ in sizes)
+        self.largest_node = max((cores for cores, _ in sizes), default=0)
+        self._nodes = sum(cores > 0 for cores, _ in sizes)
         self.gpu_shares = sum(min(cores, gpus * math.floor(1 / self._placement.gpu_share)) for cores, gpus in sizes)
         self._uses_gpus |= self._placement.gpu == "auto" and self.gpu_shares > 0
         if self._placement.address:

@@ -29,14 +29,16 @@ WRONG_TOKEN = (
 
 @contextmanager
 def ray_executor(placement: Placement, sources: Sequence[Path], say: Callable[[str], None]) -> Iterator[Executor]:
+    def announce(dashboard: str) -> None:
+        say(f"Ray dashboard: http://{dashboard} (`ray get-auth-token` prints its token)")
+
     with ExitStack() as cleanup:
-        if placement.address:
-            cleanup.enter_context(patch.dict(os.environ, RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"))
-            dashboard = _join(placement.address, sources, cleanup)
+        if not placement.address:
+            _embed(sources, announce, cleanup)
         else:
-            dashboard = _embed(sources, cleanup)
-        if dashboard:
-            say(f"Ray dashboard: http://{dashboard} (`ray get-auth-token` prints its token)")
+            cleanup.enter_context(patch.dict(os.environ, RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"))
+            if dashboard := _join(placement.address, sources, cleanup):
+                announce(dashboard)
         from amc_cluster.executor import RayExecutor  # only now: Ray reads its settings on import
 
         executor = RayExecutor(placement, say)
@@ -45,8 +47,8 @@ def ray_executor(placement: Placement, sources: Sequence[Path], say: Callable[[s
         yield executor
 
 
-def _embed(sources: Sequence[Path], cleanup: ExitStack) -> str | None:
-    started = cleanup.enter_context(embedded_ray(sources))
+def _embed(sources: Sequence[Path], on_dashboard: Callable[[str], None], cleanup: ExitStack) -> None:
+    started = cleanup.enter_context(embedded_ray(sources, on_dashboard))
     cleanup.enter_context(patch.dict(os.environ, PRIVATE))
     import ray
 
@@ -54,9 +56,7 @@ def _embed(sources: Sequence[Path], cleanup: ExitStack) -> str | None:
         raise InputError("this Python is already connected to Ray; pass address='auto' to use that cluster")
     # A notebook may have imported Ray before the environment said to keep to loopback.
     cleanup.enter_context(patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False))
-    head = started()
-    _init(head["address"], cleanup)
-    return head["dashboard"]
+    _init(started(), cleanup)
 
 
 def _join(address: str, sources: Sequence[Path], cleanup: ExitStack) -> str | None:

@@ -1,6 +1,5 @@
 """Starts a private Ray: on loopback only, with token authentication, and silent to the outside."""
 
-import json
 import os
 import secrets
 import shutil
@@ -8,6 +7,7 @@ import site
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,8 +26,8 @@ PRIVATE = {
 
 
 @contextmanager
-def embedded_ray(sources: Sequence[Path]) -> Iterator[Callable[[], dict[str, str]]]:
-    """Begin the start, and yield a function that waits for it and gives `address` and `dashboard`."""
+def embedded_ray(sources: Sequence[Path], on_dashboard: Callable[[str], None]) -> Iterator[Callable[[], str]]:
+    """Begin the start, and yield a function that waits for it and gives the address. The dashboard is later."""
     token = _token_environment()
     folder = Path(tempfile.mkdtemp(prefix="amc-", dir="/tmp"))  # short, since sockets go in it
     # Without this file in its home, a head asks the cloud-metadata addresses where it is running.
@@ -49,19 +49,28 @@ def embedded_ray(sources: Sequence[Path]) -> Iterator[Callable[[], dict[str, str
         )
     os.close(answering)
 
-    def started() -> dict[str, str]:
-        if answer := pipe.read():
-            return dict(json.loads(answer))
+    def await_dashboard() -> None:
+        if dashboard := pipe.readline().strip():
+            on_dashboard(dashboard)
+
+    pipe, watcher = os.fdopen(receiving), threading.Thread(target=await_dashboard, daemon=True)
+
+    def started() -> str:
+        if address := pipe.readline().strip():
+            watcher.start()
+            return address
         keeper.wait()
         last_words = (folder / "keeper.log").read_text().strip().rpartition("\n")[2]
         raise SweepError(f"the embedded Ray did not start: {last_words}; --in-process runs without it")
 
     try:
-        with os.fdopen(receiving) as pipe:
-            yield started
+        yield started
     finally:
         keeper.communicate(b".")
         end_session(keeper.pid)  # in case the keeper itself was killed
+        if watcher.is_alive():
+            watcher.join()
+        pipe.close()
         shutil.rmtree(folder, ignore_errors=True)
 
 

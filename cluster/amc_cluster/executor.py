@@ -1,7 +1,9 @@
-"""Runs artifacts as Ray tasks and table rows on warm actors, each under its stage's name."""
+"""Runs batches on Ray, each under its stage's name: as tasks on CPUs, and on actors where a GPU is kept.
+
+Ray hands a task to a worker that has run others, whose models and frames are then still in memory.
+"""
 
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +14,7 @@ from amc_cluster import workers
 from amc_cluster.capacity import Capacity
 from amc_sweep.errors import SweepError
 from amc_sweep.executor import Placement
-from amc_sweep.nodes import Artifact, Stage
+from amc_sweep.nodes import Stage
 from amc_sweep.worker import Batch, Outcome
 
 _IDLE_ACTOR_S = 5.0
@@ -21,8 +23,7 @@ _IDLE_ACTOR_S = 5.0
 @dataclass(frozen=True)
 class _Call:
     batch: Batch
-    on_gpu: bool
-    actor: Any
+    actor: Any  # None for a task
 
 
 class RayExecutor:
@@ -30,41 +31,49 @@ class RayExecutor:
         self._capacity = Capacity(placement, say)
         # Retries belong to the scheduler, which bounds them.
         self._build: Any = ray.remote(max_retries=0)(workers.build)
-        self._evaluator: Any = ray.remote(workers.Evaluator)
+        self._gpu_worker: Any = ray.remote(workers.GpuWorker)
         self._calls: dict[Any, _Call] = {}
-        self._busy: Counter[bool] = Counter()
-        self._idle: dict[bool, list[tuple[Any, float]]] = {False: [], True: []}  # actors, and since when
+        self._busy_cores = self._busy_actors = 0
+        self._idle: list[tuple[Any, float]] = []  # actors, and since when
+
+    @property
+    def cores(self) -> int:
+        return self._capacity.cores
 
     def slots(self, stage: Stage, waiting: int) -> int:
+        self._capacity.want(stage, self._busy_like(stage) + waiting)
+        free = self.cores - self._busy_cores
         on_gpu = self._capacity.on_gpu(stage)
-        self._capacity.want(stage, self._busy[on_gpu] + waiting)
-        free = self._capacity.cores - self._busy.total()
-        return max(0, min(free, self._capacity.gpu_shares - self._busy[True]) if on_gpu else free)
+        return max(0, min(free, self._capacity.gpu_shares - self._busy_actors) if on_gpu else free)
+
+    def cores_together(self, stage: Stage, wanted: int) -> int:
+        if wanted == 1 or self._capacity.on_gpu(stage):
+            return 1
+        return self._capacity.on_one_node(wanted, self._busy_cores + len(self._idle))
 
     def submit(self, batch: Batch) -> None:
         stage, actor = batch.job.stage, None
-        on_gpu = self._capacity.on_gpu(stage)
-        resources = self._capacity.resources(on_gpu)
-        if isinstance(batch.job, Artifact):
-            self._make_room(on_gpu)
-            reference = self._build.options(name=stage.name, **resources).remote(batch)
+        if self._capacity.on_gpu(stage):
+            actor = self._idle.pop()[0] if self._idle else self._gpu_worker.options(**self._capacity.gpu_slot).remote()
+            reference = actor.run.options(name=stage.name).remote(batch)
         else:
-            if self._idle[on_gpu]:
-                actor, _ = self._idle[on_gpu].pop()
-            else:
-                self._make_room(on_gpu)
-                actor = self._evaluator.options(**resources).remote(stage.name)
-            reference = actor.evaluate.options(name=stage.name).remote(batch)
-        self._calls[reference] = _Call(batch, on_gpu, actor)
-        self._busy[on_gpu] += 1
+            # An idle actor keeps its core, so it must give way to work that is ready.
+            while self._idle and self._busy_cores + len(self._idle) + batch.cores > self.cores:
+                ray.kill(self._idle.pop(0)[0])
+            reference = self._build.options(name=stage.name, num_cpus=batch.cores).remote(batch)
+        self._calls[reference] = _Call(batch, actor)
+        self._busy_cores += batch.cores
+        self._busy_actors += actor is not None
 
     def collect(self, timeout_s: float, meanwhile: Callable[[], None]) -> list[tuple[Batch, Outcome]]:
         self._capacity.refresh()
         for stage in {call.batch.job.stage for call in self._calls.values()}:
-            self._capacity.want(stage, self._busy[self._capacity.on_gpu(stage)])  # its node may be gone
-        for idle in self._idle.values():
-            while idle and time.monotonic() - idle[0][1] > _IDLE_ACTOR_S:
-                ray.kill(idle.pop(0)[0])
+            self._capacity.want(stage, self._busy_like(stage))  # its node may be gone
+        for reference, call in self._calls.items():
+            if call.batch.cores > max(1, self._capacity.largest_node):  # Ray would hold it for ever
+                ray.cancel(reference, force=True)
+        while self._idle and time.monotonic() - self._idle[0][1] > _IDLE_ACTOR_S:
+            ray.kill(self._idle.pop(0)[0])
         if not self._calls:
             time.sleep(timeout_s)
             return []
@@ -78,20 +87,18 @@ class RayExecutor:
         """Give a shared cluster back everything that this run holds."""
         for reference, call in self._calls.items():
             ray.kill(call.actor) if call.actor else ray.cancel(reference, force=True)
-        for actor, _ in self._idle[False] + self._idle[True]:
+        for actor, _ in self._idle:
             ray.kill(actor)
         self._capacity.withdraw()
 
-    def _make_room(self, on_gpu: bool) -> None:
-        """Idle actors keep their resources, so they must give way to work that is ready."""
-        if on_gpu and self._idle[True] and self._busy[True] + len(self._idle[True]) >= self._capacity.gpu_shares:
-            ray.kill(self._idle[True].pop(0)[0])
-        elif self._busy.total() + sum(map(len, self._idle.values())) >= self._capacity.cores:
-            ray.kill((self._idle[False] or self._idle[True]).pop(0)[0])
+    def _busy_like(self, stage: Stage) -> int:
+        """The GPU shares in use, or the cores in use without one: whichever the stage needs."""
+        return self._busy_actors if self._capacity.on_gpu(stage) else self._busy_cores - self._busy_actors
 
     def _finish(self, reference: Any) -> tuple[Batch, Outcome]:
         call = self._calls.pop(reference)
-        self._busy[call.on_gpu] -= 1
+        self._busy_cores -= call.batch.cores
+        self._busy_actors -= call.actor is not None
         try:
             outcome = ray.get(reference)
         except workers.CellsFailed as error:
@@ -103,5 +110,5 @@ class RayExecutor:
         except ray.exceptions.RayError as error:
             return call.batch, Outcome(lost=f"its worker died: {type(error).__name__}")
         if call.actor:
-            self._idle[call.on_gpu].append((call.actor, time.monotonic()))
+            self._idle.append((call.actor, time.monotonic()))
         return call.batch, outcome

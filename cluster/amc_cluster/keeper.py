@@ -5,7 +5,6 @@ its descendants from every other process and keeps Ctrl-C away from them.
 """
 
 import ctypes
-import json
 import os
 import shutil
 import signal
@@ -14,11 +13,14 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from queue import Queue
 from typing import Any
+from unittest.mock import patch
 
 import psutil
 
 _OBJECT_STORE_BYTES = 2**29  # batches are small: everything large goes through the cache
+_IDLE_WORKER_MS = 600_000  # a worker that waits while a training has its core keeps what it has imported
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -42,9 +44,25 @@ def _is_live_member(process: psutil.Process, leader: int) -> bool:
 
 
 def _start_ray(folder: Path, cores: int, answer: int) -> None:
-    with os.fdopen(answer, "w") as pipe:
-        import ray
+    """Answers with two lines: Ray's address, and then its dashboard's."""
+    import ray
+    from ray._private.node import Node
 
+    dashboard, start_dashboard = Queue[str](), Node.start_api_server
+
+    def in_background(node: Node, **options: Any) -> None:
+        """Ray would wait for its dashboard, which is a third of its start, before it starts any worker."""
+
+        def start() -> None:
+            try:
+                start_dashboard(node, **options)
+            finally:
+                dashboard.put(node.webui_url or "")
+            threading.Event().wait()  # Linux ends the dashboard with the thread that started it
+
+        threading.Thread(target=start, daemon=True).start()
+
+    with os.fdopen(answer, "w") as pipe, patch.object(Node, "start_api_server", in_background):
         context: Any = ray.init(
             address="local",
             # Ray heeds a container's quota but not the affinity that Slurm and taskset set.
@@ -53,8 +71,10 @@ def _start_ray(folder: Path, cores: int, answer: int) -> None:
             object_store_memory=_OBJECT_STORE_BYTES,
             log_to_driver=False,
             _temp_dir=str(folder),
+            _system_config={"idle_worker_killing_time_threshold_ms": _IDLE_WORKER_MS},
         )
-        json.dump({"address": context.address_info["gcs_address"], "dashboard": context.dashboard_url}, pipe)
+        print(context.address_info["gcs_address"], file=pipe, flush=True)
+        print(dashboard.get(), file=pipe)
 
 
 def main(folder: Path, cores: int, answer: int) -> None:

@@ -32,14 +32,8 @@ def build(batch: Batch) -> Outcome:
     return outcome
 
 
-class Evaluator:
-    """Stays alive between batches of table rows, with its models and frames in memory."""
+class GpuWorker:
+    """Stays alive between batches, with its share of a GPU and the models that are on it."""
 
-    def __init__(self, stage: str) -> None:
-        self._stage = stage
-
-    def __repr__(self) -> str:
-        return f"{self._stage} evaluator"
-
-    def evaluate(self, batch: Batch) -> Outcome:
+    def run(self, batch: Batch) -> Outcome:
         return build(batch)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from amc_sweep.graph import each as each
     from amc_sweep.graph import only as only
     from amc_sweep.graph import warm as warm
+    from amc_sweep.nodes import Effort as Effort
     from amc_sweep.parameters import Option as Option
     from amc_sweep.parameters import Parameter as Parameter
     from amc_sweep.settings import Settings as Settings
@@ -27,6 +28,7 @@ _NAMES_BY_MODULE = {
     "api": ["submit"],
     "errors": ["InputError"],
     "graph": ["ArtifactStage", "Column", "Table", "TableStage", "bind", "each", "only", "warm"],
+    "nodes": ["Effort"],
     "parameters": ["Option", "Parameter"],
     "settings": ["Settings"],
     "study": ["Study", "Variable"],

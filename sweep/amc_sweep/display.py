@@ -17,7 +17,6 @@ class StageProgress:
     todo: int
     done: float  # a training that is under way counts in part
     failed: int
-    seconds_left: float | None
 
     @property
     def is_over(self) -> bool:
@@ -26,9 +25,18 @@ class StageProgress:
     def __str__(self) -> str:
         parts = [f"{int(self.done):,}/{self.todo:,} ({self.done / self.todo:.0%})"]
         parts += [f"{self.failed:,} failed"] * bool(self.failed)
-        if self.seconds_left is not None and not self.is_over:
-            parts.append(f"{duration(self.seconds_left)} left")
         return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class TimeLeft:
+    """For the whole run."""
+
+    seconds: float
+    is_whole: bool  # False while a stage has neither a guess nor a finished cell
+
+    def __str__(self) -> str:
+        return f"{'about' if self.is_whole else 'at least'} {duration(max(self.seconds, 1))} left"
 
 
 def duration(seconds: float) -> str:
@@ -48,6 +56,7 @@ class Display:
         self._bars: Progress | None = None
         self._bar_ids: dict[str, TaskID] = {}
         self._logged: dict[str, tuple[float, StageProgress]] = {}
+        self._started = self._next_time_left = time.monotonic()
 
     def say(self, line: str) -> None:
         self._console.print(line)
@@ -61,19 +70,28 @@ class Display:
         with Progress(name, BarColumn(), counts, console=self._console, refresh_per_second=4) as self._bars:
             yield
 
-    def show(self, stages: Sequence[StageProgress]) -> None:
+    def show(self, stages: Sequence[StageProgress], left: TimeLeft) -> None:
+        now, is_over = time.monotonic(), all(stage.is_over for stage in stages)
+        if self._bars:
+            for stage in stages:
+                self._draw(self._bars, stage.name, stage.done + stage.failed, stage.todo, str(stage))
+            spent_s = now - self._started
+            self._draw(self._bars, "whole run", spent_s, spent_s + left.seconds, "" if is_over else str(left))
+            return
         for stage in stages:
-            if self._bars is None:
-                self._log(stage)
-                continue
-            if stage.name not in self._bar_ids:
-                self._bar_ids[stage.name] = self._bars.add_task(stage.name, counts="")
-            completed = stage.done + stage.failed
-            self._bars.update(self._bar_ids[stage.name], total=stage.todo, completed=completed, counts=str(stage))
+            self._log(stage)
+        if left.seconds and not is_over and now >= self._next_time_left:
+            self._next_time_left = now + _LOG_EVERY_S
+            self.say(f"whole run: {left}")
+
+    def _draw(self, bars: Progress, name: str, done: float, total: float, counts: str) -> None:
+        if name not in self._bar_ids:
+            self._bar_ids[name] = bars.add_task(name, counts="")
+        bars.update(self._bar_ids[name], total=total, completed=done, counts=counts)
 
     def _log(self, stage: StageProgress) -> None:
         now = time.monotonic()
-        then, last = self._logged.get(stage.name, (now - _LOG_EVERY_S, StageProgress(stage.name, 0, 0, 0, None)))
+        then, last = self._logged.get(stage.name, (now - _LOG_EVERY_S, StageProgress(stage.name, 0, 0, 0)))
         if (stage.done, stage.failed) != (last.done, last.failed) and (stage.is_over or now >= then + _LOG_EVERY_S):
             self._logged[stage.name] = now, stage
             self.say(f"{stage.name}: {stage}")

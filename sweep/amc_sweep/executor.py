@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from amc_sweep import worker
@@ -43,8 +43,15 @@ def local_cores() -> int:
 
 
 class Executor(Protocol):
+    @property
+    def cores(self) -> int:
+        """How many batches of one core it can run at once."""
+
     def slots(self, stage: Stage, waiting: int) -> int:
         """How many more batches of this stage could start now, given that `waiting` are ready."""
+
+    def cores_together(self, stage: Stage, wanted: int) -> int:
+        """How many of the wanted cores a batch of this stage could get now, on one machine. At least 1."""
 
     def submit(self, batch: Batch) -> None: ...
 
@@ -55,12 +62,17 @@ class Executor(Protocol):
 class InProcess:
     """Runs one batch at a time in the calling thread, where a debugger can follow it."""
 
+    cores = 1
+
     def __init__(self, may_use_gpu: bool) -> None:
         self._may_use_gpu = may_use_gpu
         self._batch: Batch | None = None
 
     def slots(self, stage: Stage, waiting: int) -> int:
         return int(self._batch is None)
+
+    def cores_together(self, stage: Stage, wanted: int) -> int:
+        return 1
 
     def submit(self, batch: Batch) -> None:
         self._batch = batch
@@ -69,4 +81,5 @@ class InProcess:
         batch, self._batch = self._batch, None
         if batch is None:
             return []
-        return [(batch, worker.run(batch, self._may_use_gpu and batch.job.stage.gpu, meanwhile))]
+        widened = replace(batch, cores=min(batch.job.effort.pieces, local_cores()))  # no other batch wants them
+        return [(batch, worker.run(widened, self._may_use_gpu and batch.job.stage.gpu, meanwhile))]

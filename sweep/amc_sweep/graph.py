@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from amc_sweep.code import fingerprint
 from amc_sweep.distinct import distinct
-from amc_sweep.nodes import Artifact, Bound, Group, Stage, Warm
+from amc_sweep.nodes import Artifact, Bound, Effort, Group, Stage, Warm
 
 Column: TypeAlias = Any
+_UNKNOWN = Effort()
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +34,27 @@ class Table:
 class ArtifactStage(Stage):
     """A stage whose function returns a dict of arrays, stored as one file for each cell."""
 
-    def __call__(self, **arguments: Column) -> Column:
-        return each(lambda **given: Artifact(fingerprint(self.code), given, self), **arguments)
+    def __call__(self, effort: Column = _UNKNOWN, /, **arguments: Column) -> Column:
+        return _jobs(Artifact, self, effort, arguments)
 
 
 class TableStage(Stage):
     """A stage whose function takes its `columns` as float arrays and returns a dict of columns."""
 
-    def __call__(self, **arguments: Column) -> Table:
+    def __call__(self, effort: Column = _UNKNOWN, /, **arguments: Column) -> Table:
         if not self.columns:
             raise ValueError(f"the table {self.name} needs at least one column")
         columns = [as_column(arguments.pop(name)).astype(np.float64) for name in self.columns]
-        groups = each(lambda **given: Group(fingerprint(self.code), given, self), **arguments)
+        groups = _jobs(Group, self, effort, arguments)
         index, (group_of_row, *rows) = number_points([as_column(groups), *columns])
         return Table(self, index, group_of_row, rows)
+
+
+def _jobs(kind: type[Artifact | Group], stage: Stage, effort: Column, arguments: dict[str, Column]) -> Column:
+    if isinstance(effort, xr.DataArray):  # it must give the result no axis that the arguments lack
+        dims = {dim for argument in arguments.values() if isinstance(argument, xr.DataArray) for dim in argument.dims}
+        effort = effort.isel({dim: 0 for dim in effort.dims if dim not in dims})
+    return each(lambda effort, /, **given: kind(fingerprint(stage.code), given, stage, effort), effort, **arguments)
 
 
 def bind(code: str, /, **arguments: Column) -> Column:

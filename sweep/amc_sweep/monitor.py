@@ -4,9 +4,9 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from amc_sweep.display import Display, StageProgress
+from amc_sweep.display import Display, StageProgress, TimeLeft
 from amc_sweep.ledger import COMPLETE, FAILED
-from amc_sweep.nodes import Artifact
+from amc_sweep.running.progress import UnderWay
 from amc_sweep.scheduler import Failure, Scheduler
 from amc_sweep.status import failure_line
 from amc_sweep.store import ResultStore
@@ -14,10 +14,8 @@ from amc_sweep.worker import library_versions
 
 _SHOW_EVERY_S = 0.5
 _FLUSH_EVERY_S = 2.0
-_MEASURE_FOR_S = 1.0  # before estimating the time left
 _MOST_FAILURES_STORED = 100
 _MOST_FAILURES_SHOWN = 5
-_MOST_CHECKPOINTS_READ = 16
 
 
 class Monitor:
@@ -26,8 +24,8 @@ class Monitor:
         self._inventory = scheduler.inventory
         self._counts = self._inventory.counts()
         self._failures: list[dict[str, Any]] = []
-        self._busy_s = dict.fromkeys(self._counts, 0.0)
-        self._last_look: dict[str, tuple[float, bool]] = {}
+        self._under_way = UnderWay(self._inventory.cache, scheduler.forecast)
+        self._left: TimeLeft | None = None
         self._next_show = self._next_flush = 0.0
 
     def tick(self) -> None:
@@ -41,7 +39,12 @@ class Monitor:
 
     def show(self) -> None:
         self._note_failures()
-        self._display.show([self._progress(name) for name, counts in self._counts.items() if counts["todo"]])
+        self._under_way.look(self._scheduler.running)
+        self._left = TimeLeft(
+            *self._scheduler.forecast.wait_s(max(1, self._scheduler.cores), self._under_way.spent_s())
+        )
+        stages = [self._progress(name) for name, counts in self._counts.items() if counts["todo"]]
+        self._display.show(stages, self._left)
 
     def flush(self, state: str) -> dict[str, Any]:
         started = time.monotonic()
@@ -53,6 +56,7 @@ class Monitor:
         attributes = {
             "state": state,
             "updated": datetime.now(UTC).isoformat(timespec="seconds"),
+            "time_left": str(self._left) if self._left and state == "running" else "",
             "stages": {name: self._tally(name) for name in self._counts},
             "failures": self._failures,
             "versions": library_versions() | facts.get("versions", {}),
@@ -69,27 +73,9 @@ class Monitor:
         return {"complete": complete, "failed": failed, "pending": pending, "from_cache": counts["cached"]}
 
     def _progress(self, stage: str) -> StageProgress:
-        tally, todo, now = self._tally(stage), self._counts[stage]["todo"], time.monotonic()
-        running = [batch.job for batch in self._scheduler.running if batch.job.stage.name == stage]
-        done = tally["complete"] - tally["from_cache"] + self._partly_done(running)
-        if self._inventory.plan.ledgers[stage].columns:  # rows are timed on the workers, without their start-up
-            own = [pair for job, pair in self._scheduler.seconds.items() if job.stage.name == stage]
-            cells: float = sum(count for count, _ in own)
-            seconds = sum(spent for _, spent in own) / max(1, len(running))
-        else:  # only time spent at work counts: a stage may build one artifact and then wait for an input
-            last_look, was_running = self._last_look.get(stage, (now, False))
-            self._busy_s[stage] += (now - last_look) * bool(running or was_running)
-            self._last_look[stage] = now, bool(running)
-            cells, seconds = done, self._busy_s[stage]
-        remaining = todo - done - tally["failed"]
-        seconds_left = seconds * remaining / cells if cells and seconds >= _MEASURE_FOR_S else None
-        return StageProgress(stage, todo, done, tally["failed"], seconds_left)
-
-    def _partly_done(self, running: list[Any]) -> float:
-        cache = self._inventory.cache
-        artifacts = [job for job in running if isinstance(job, Artifact)][:_MOST_CHECKPOINTS_READ]
-        headers = [cache.header(cache.name(artifact, ".checkpoint")) for artifact in artifacts]
-        return sum(min(float(header.notes["fraction_done"]), 0.99) for header in headers if header)
+        tally = self._tally(stage)
+        done = tally["complete"] - tally["from_cache"] + self._under_way.partly_done(stage)
+        return StageProgress(stage, self._counts[stage]["todo"], done, tally["failed"])
 
     def _note_failures(self) -> None:
         for failure in self._scheduler.failures[len(self._failures) : _MOST_FAILURES_STORED]:

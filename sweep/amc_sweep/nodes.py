@@ -19,7 +19,15 @@ class Stage:
     columns: tuple[str, ...] = ()  # of a table: the arguments that arrive as arrays, one entry a row
     gpu: bool = False
     on_driver: bool = False  # for stages that read the user's own files
-    scales_with: tuple[str, ...] = ()  # the arguments whose product its time follows, for estimates
+    trains: bool = False  # its cells are models: each one's curves are finished before the next is begun
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What a study expects of a cell. It guides the scheduler and the estimates, and is no part of a key."""
+
+    seconds: float | None = None  # on one core of an ordinary machine; measurements soon correct it
+    pieces: int = 1  # the most cores that it can use
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,7 @@ class Warm(Node):
 @dataclass(frozen=True, eq=False)
 class Job(Node):
     stage: Stage
+    effort: Effort
 
 
 class Artifact(Job):

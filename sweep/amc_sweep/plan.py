@@ -17,6 +17,7 @@ from amc_sweep.graph import Table, as_column, plain
 from amc_sweep.grid import Grid, read_grid
 from amc_sweep.ledger import Ledger
 from amc_sweep.nodes import Artifact, Job
+from amc_sweep.planning.trainings import notes_on_trainings
 from amc_sweep.request import Request
 from amc_sweep.settings import Settings
 from amc_sweep.storage import locate
@@ -151,7 +152,7 @@ class Plan:
 
 def make_plan(request: Request, cache: str, say: Callable[[str], None]) -> Plan:
     plan = Plan(read_grid(request), Cache(locate(cache)))
-    for note in plan.settings.notes:
+    for note in [*plan.settings.notes, *notes_on_trainings(plan)]:
         say(note)
     for axis in plan.idle_axes:
         say(f"{plan.grid.places.get(axis, request.source)}: the axis {axis} affects nothing in this grid")

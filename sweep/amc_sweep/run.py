@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from amc_sweep import code, rates, worker
+from amc_sweep import code, worker
 from amc_sweep.display import Display, duration
 from amc_sweep.errors import InputError, SweepError
 from amc_sweep.executor import Executor, InProcess, Placement
@@ -55,6 +55,8 @@ def submit(
 def read_own_files(inventory: Inventory) -> None:
     """Run the stages that read the user's files, here."""
     jobs = [job for job in inventory.needed() if job.stage.on_driver]
+    if not jobs:
+        return
     scheduler = Scheduler(inventory, jobs, None, fail_fast=True)
     scheduler.run(InProcess(may_use_gpu=False), lambda: None)
     for failure in scheduler.failures:
@@ -122,10 +124,9 @@ def _run_round(
     try:
         if executor:
             with display.live():
-                monitor.tick()
                 scheduler.run(executor, monitor.tick)
                 monitor.show()
-            rates.remember(scheduler.inventory.cache, scheduler.seconds)
+            scheduler.forecast.remember()
         state = "running" if scheduler.stale else "failed" if scheduler.failures else "complete"
         attributes = monitor.flush(state)
         if store.set_aside and not scheduler.stale:

@@ -13,6 +13,8 @@ def status_lines(location: str, tracebacks: bool = False) -> Iterator[str]:
     if state == "running" and not WriterLock(location).is_held():
         state = read_attributes(location)["state"].replace("running", "stopped")  # it may just have ended
     advice = "" if state in ("running", "complete") else "; submit again to compute the rest"
+    if state == "running" and attributes.get("time_left"):
+        advice = f", with {attributes['time_left']}"
     yield f"{attributes['study']}: {state}, last written {attributes.get('updated', 'at its creation')}{advice}"
     columns = ("complete", "failed", "pending")
     rows = [[name, *(f"{tally[c]:,}" for c in columns)] for name, tally in attributes["stages"].items()]

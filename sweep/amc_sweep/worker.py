@@ -39,13 +39,15 @@ class Batch:
     lineage: dict[str, str]
     cache: str
     probe: str | None = None
+    cores: int = 1
 
 
 @dataclass
 class Outcome:
     """How a batch ended. It is data, so that executors have nothing to interpret."""
 
-    seconds: float = 0.0
+    seconds: float = 0.0  # in the stage's function; for a cell that resumed, as if it had done all
+    setup_s: float = 0.0  # before that, on its inputs
     provenance: dict[str, dict[str, str]] = field(default_factory=dict)
     header: Header | None = None  # of the artifact, now in the cache
     rows: list[tuple[slice, dict[str, NDArray[Any]]]] = field(default_factory=list)
@@ -62,7 +64,7 @@ class _StaleInput(Exception):
 
 def run(batch: Batch, may_use_gpu: bool, on_checkpoint: Callable[[], None] = lambda: None) -> Outcome:
     outcome = Outcome()
-    task = Task(may_use_gpu, lineage=batch.lineage, on_checkpoint=on_checkpoint)
+    task = Task(may_use_gpu, batch.cores, lineage=batch.lineage, on_checkpoint=on_checkpoint)
     token = running.set(task)
     try:
         cache = _reach_cache(batch.cache, batch.probe)
@@ -95,15 +97,17 @@ def cool_down() -> None:
 
 def _compute(batch: Batch, cache: Cache, task: Task, outcome: Outcome) -> None:
     function = load(batch.job.code)
-    # Floats depend on the thread count, so it is one everywhere; cores are filled with cells instead.
+    # A library's floats depend on its thread count, so that is one. A stage with several cores cuts its own pieces.
     with _thread_pools(len(sys.modules)).limit(limits=1):
+        called = time.perf_counter()
         function = partial(function, **resolve_arguments(batch.job, cache, batch.lineage))
         started = time.perf_counter()
         if isinstance(batch.job, Artifact):
             arrays = function()
         else:
             _compute_rows(function, batch, slice(0, batch.count), outcome)
-        outcome.seconds = time.perf_counter() - started
+        outcome.seconds = (time.perf_counter() - started) / max(1 - task.resumed_at, 0.01)
+        outcome.setup_s = started - called
     if batch.job.stage.on_driver:
         require_unchanged(batch.job)
     outcome.provenance = {"versions": library_versions(), "hardware": {"cpu": cpu_name(), **task.hardware}}

@@ -28,7 +28,7 @@ def extract(grid: str, cache: str, overrides: tuple[str, ...], out: Path) -> Non
     """Copy a grid's trained models and keys out of the cache, for use elsewhere."""
     from amc_sweep import InputError
     from amc_sweep.stored import stored_artifacts
-    from amc_tasks import extraction
+    from amc_tasks.learning import extraction
 
     for stored in stored_artifacts(grid, overrides, cache, extraction.KINDS):
         try:

@@ -57,10 +57,17 @@ class Frames:
             for number, start in enumerate(range(stop - count, stop, BLOCK)):
                 yield name, number, slice(start, min(start + BLOCK, stop))
 
-    def random(self, seed: int, purpose: str, draw: Callable[[np.random.Generator], NDArray[Any]]) -> NDArray[Any]:
-        """A value for each frame, where `draw` gives BLOCK of them. A frame gets the same in any set."""
+    def random(
+        self, seed: int, purpose: str, draw: Callable[[np.random.Generator], NDArray[Any]], rows: slice = slice(None)
+    ) -> NDArray[Any]:
+        """A value for each frame of `rows`, where `draw` gives BLOCK of them. A frame gets the same in any set."""
+        start, stop, _ = rows.indices(len(self))
         return np.concatenate(
-            [draw(rng(seed, purpose, name, number))[: rows.stop - rows.start] for name, number, rows in self.blocks()]
+            [
+                draw(rng(seed, purpose, name, number))[max(start - own.start, 0) : min(stop, own.stop) - own.start]
+                for name, number, own in self.blocks()
+                if own.start < stop and start < own.stop
+            ]
         )
 
 

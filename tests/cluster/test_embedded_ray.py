@@ -81,7 +81,6 @@ def test_the_dashboard_needs_the_token_and_names_work_by_stage(lab):
         get("tasks")
     tasks = wait_for(lambda: "scripted fault" in (found := get("tasks", Authorization=f"Bearer {token}")) and found)
     assert {"base", "model", "score"} <= set(re.findall(r'"name": ?"(\w+)"', tasks))
-    assert "score evaluator" in get("actors", Authorization=f"Bearer {token}")
     lab.script(faults={"score 0 2 1 0": "raise"})
     assert running.wait(300) == 1
     assert token_file.stat().st_mode & 0o077 == 0
@@ -90,13 +89,19 @@ def test_the_dashboard_needs_the_token_and_names_work_by_stage(lab):
     assert not lab.own_processes()
 
 
+def test_ray_is_told_of_the_cores_that_a_long_cell_is_granted(lab):
+    lab.run("submit", lab.paced_grid({"pieces": 64, "fit_s": 1, "asks_ray": 1}))
+    [fit] = (entry for entry in lab.log() if entry["cells"] == ["fit 0"])
+    assert fit["cores"] == fit["ray_cpus"] >= min(2, local_cores())
+
+
 def test_a_gpu_that_is_required_and_absent_gets_a_message(lab):
     output = lab.run("submit", lab.grid(x=[1]), "--gpu", "required", env={"CUDA_VISIBLE_DEVICES": ""}, expect=2)
     assert "model needs a node with a GPU and a CPU, and the cluster has none" in output
 
 
 @pytest.mark.slow
-def test_killed_workers_and_actors_cost_nothing_finished(lab):
+def test_killed_workers_cost_nothing_finished(lab):
     faults = {"step 0 2 6": "crash-once", "base 1": "crash-once", "score 1 2 20 0": "crash-once"}
     lab.script(faults=faults, seconds={"step": 0.3, "score": 0.05})
     lab.run("submit", lab.grid(**AXES))
@@ -145,12 +150,12 @@ def test_two_submits_at_once_share_one_cache(lab):
     grid = lab.grid(seed=[0, 1], x=list(range(1, 1001)))
     first = lab.start("submit", grid, "--out", "first.zarr")
     second = lab.start("submit", grid)
-    actors = 2 * local_cores()
-    wait_for(lambda: len({entry["pid"] for entry in lab.log() if entry["cells"][0].startswith("score")}) >= actors)
+    workers = 2 * local_cores()
+    wait_for(lambda: len({entry["pid"] for entry in lab.log() if entry["cells"][0].startswith("score")}) >= workers)
     wait_for(lambda: any(cell.startswith("score") for cell in lab.finished()))
     finished = lab.finished()
-    look = len(lab.log()) + actors  # each may be about to start a batch that was already sent
-    wait_for(lambda: len(lab.log()) > look + 2 * actors)
+    look = len(lab.log()) + workers  # each may be about to start a batch that was already sent
+    wait_for(lambda: len(lab.log()) > look + 2 * workers)
     lab.script(nondeterministic=True)
     assert (first.wait(300), second.wait(300)) == (0, 0), first.output() + second.output()
     assert_same_values(xr.open_zarr(lab.folder / "first.zarr"), lab.result())

@@ -225,7 +225,7 @@ def test_models_share_a_logical_gpu_while_cpus_make_data(lab, empty_cluster):
     assert not any(entry["gpu"] for entry in lab.log()[before:])
 
 
-def test_an_idle_actor_gives_way_to_training(lab, empty_cluster):
+def test_one_actor_keeps_a_gpu_for_training_and_evaluation_alike(lab, empty_cluster):
     """One GPU slot. Seed 0 is evaluated while seed 1's data is late, so its actor holds what training needs."""
     empty_cluster.add_node(cpus=2, gpus=1)
     lab.script(hold="base 1")
@@ -234,9 +234,32 @@ def test_an_idle_actor_gives_way_to_training(lab, empty_cluster):
     wait_for(lambda: lab.attempts("score"))
     lab.script()
     assert driver.wait(120) == 0, driver.output()
-    first_actor, second_actor = (entry["pid"] for entry in lab.log() if entry["cells"][0].startswith("score"))
-    assert first_actor != second_actor
+    assert len({entry["pid"] for entry in lab.log() if entry["gpu"]}) == 1
     assert_toy_values(lab.result())
+
+
+def test_an_idle_actor_gives_its_core_to_other_work(lab, empty_cluster):
+    empty_cluster.add_node(cpus=1, gpus=1)
+    lab.run("submit", lab.grid(seed=[0, 1], x=[1]), "--address", empty_cluster.address, env=empty_cluster.env)
+    assert lab.attempts().index("score 0 2 1 0") < lab.attempts().index("base 1")
+    assert_toy_values(lab.result())
+
+
+def test_a_long_cell_gets_the_idle_cores_of_one_node(lab, empty_cluster):
+    for _ in range(2):
+        empty_cluster.add_node(cpus=2)
+    grid = lab.paced_grid({"pieces": 4, "fit_s": 1, "asks_ray": 1})
+    lab.run("submit", grid, "--address", empty_cluster.address, env=empty_cluster.env)
+    assert [(entry["cores"], entry["ray_cpus"]) for entry in lab.log() if entry["cells"] == ["fit 0"]] == [(2, 2)]
+
+
+def test_one_pgd_cell_spreads_over_the_nodes_and_gives_the_same_values(lab, cluster):
+    attack = {"model": "cnn", "epochs": 2, "attack": "pgd", "steps": 20, "test_frames": 200}
+    (lab.folder / "pgd.yaml").write_text(json.dumps({"study": "transfer", "fixed": TRANSFER["fixed"] | attack}))
+    lab.run("submit", "pgd.yaml", "--address", cluster.address, env=cluster.env)
+    spread = xr.open_zarr("results/pgd.zarr").load()
+    assert spread.attrs["stages"]["perturb"]["complete"] == 4
+    assert_same_values(spread, amc_sweep.submit("pgd.yaml", cache="other", out="b.zarr", in_process=True, quiet=True))
 
 
 @pytest.mark.parametrize("kind", ["joined", "job"])

@@ -128,8 +128,9 @@ def test_plan_estimates_time_once_work_has_been_timed(lab):
     assert json.loads(invoke("plan", lab.grid(x=[1, 2]), "--json").stdout)["seconds"] is None
     lab.script(seconds={"score": 0.05})
     lab.submit(x=[1, 2])
-    few, many = (
-        json.loads(invoke("plan", lab.grid(x=list(range(1, n))), "--json", "--workers", 2).stdout) for n in (13, 103)
+    few, more, many = (
+        json.loads(invoke("plan", lab.grid(x=list(range(1, n))), "--json", "--workers", 2).stdout)["seconds"]
+        for n in (13, 23, 113)
     )
-    assert few["seconds"] >= 10 * 0.05 / 2
-    assert many["seconds"] == pytest.approx(10 * few["seconds"])
+    assert more - few >= 10 * 0.05 / 2
+    assert many - few == pytest.approx(10 * (more - few))

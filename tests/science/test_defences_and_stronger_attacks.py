@@ -9,7 +9,7 @@ import tiny
 import torch
 from support import invoke
 
-from amc_tasks.classifier import Decider
+from amc_tasks.learning.classifier import Decider
 from amc_tasks.randomness import complex_normal, rng
 from amc_tasks.transfer.attacks.bisection import bisection
 from amc_tasks.transfer.attacks.carlini_wagner import carlini_wagner
@@ -17,7 +17,7 @@ from amc_tasks.transfer.attacks.gradient import pgd
 from amc_tasks.transfer.attacks.universal import universal
 from amc_tasks.transfer.defences.ensemble import Ensemble
 from amc_tasks.transfer.defences.smoothing import Smoothed
-from amc_tasks.transfer.perturb import SURELY_FOOLED, perturb, perturb_least, perturb_universally
+from amc_tasks.transfer.perturb import SURELY_FOOLED, perturb, perturb_least, perturb_universally, search
 from amc_tasks.units import amplitude_of
 
 FRAMES = tiny.frames(40, ["QPSK", "GFSK"])
@@ -39,6 +39,10 @@ class Linear(Decider):
         return self(frames)
 
 
+def least(attack, model):
+    return perturb_least(search(attack, model, FRAMES, seed=0), model, FRAMES)
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     return tiny.runner(tiny.TRANSFER, tmp_path_factory)
@@ -50,7 +54,7 @@ def run(tmp_path_factory):
 def test_the_smallest_perturbation_is_the_distance_to_a_linear_boundary(attack):
     model = Linear()
     lead = model(torch.tensor(FRAMES.samples))[:, 1].numpy() * (2 * FRAMES.labels - 1)
-    found, correct = perturb_least(attack, model, FRAMES, seed=0), lead > 0
+    found, correct = least(attack, model), lead > 0
     enough, distance = found["enough"][:, 0], (lead + SURELY_FOOLED) / np.linalg.norm(model.weights)
     assert 20 < correct.sum() < 60
     assert (enough[~correct] == 0).all()
@@ -62,7 +66,7 @@ def test_the_smallest_perturbation_is_the_distance_to_a_linear_boundary(attack):
 
 
 def test_a_frame_that_cannot_be_fooled_is_not_reported_as_fooled():
-    found = perturb_least(partial(bisection, norm="l2", steps=2, bisections=4), Linear(bias=1e4), FRAMES, seed=0)
+    found = least(partial(bisection, norm="l2", steps=2, bisections=4), Linear(bias=1e4))
     assert found["fooling_psr_db"][:, 0].tolist() == [-np.inf, np.inf]
 
 
@@ -128,7 +132,7 @@ def test_a_stronger_classifier_learns_and_can_be_attacked(run, model):
     assert swept["accuracy"] < swept["clean_accuracy"]
 
 
-@pytest.mark.parametrize("model", ["cnn", "rnn"])
+@pytest.mark.parametrize("model", ["cnn", "rnn", "compact"])
 def test_an_extracted_model_and_key_work_without_our_package(lab, model):
     fixed = tiny.EAVESDROPPER["fixed"] | {"model": model, "attack": "rtgaf", "tx_power_db": 40}
     (lab.folder / "grid.yaml").write_text(json.dumps({"study": "eavesdropper", "fixed": fixed}))

@@ -9,11 +9,13 @@ import xarray as xr
 from scipy.signal import freqz, lfilter
 from support import assert_same_values, invoke, shared_data
 
+import amc_sweep
 from amc_tasks.eavesdropper.bob import Recovery
 from amc_tasks.eavesdropper.eve import Hearing
 from amc_tasks.eavesdropper.keys import fgfm, gaf
 from amc_tasks.eavesdropper.schemes import additive, fir
 from amc_tasks.gradients import log_odds_of_error, loss_gradient
+from amc_tasks.learning.fast.probe import tuned_cpu
 from amc_tasks.principal import principal_direction
 from amc_tasks.randomness import complex_normal, rng
 from amc_tasks.units import mean_power, power_of, to_db
@@ -54,6 +56,17 @@ def test_variables_have_only_their_own_axes_and_no_accuracy_is_missing(result):
     assert result["key_taps"].sel(attack=["none", *ADDITIVE]).isnull().all()
     assert result["key_waveform"].sel(attack=["none", *FILTERS]).isnull().all()
     assert result["beta"].sel(attack=["ftcgaf", "rtgaf"]).values.tolist() == [0.9, 0.5]
+
+
+def test_the_result_names_the_path_that_computed_it(result):
+    assert result.attrs["hardware"]["path"] == str(tuned_cpu() or "plain PyTorch")
+
+
+@pytest.mark.slow
+def test_the_default_classifier_is_as_accurate_as_the_manual_says(lab):
+    fixed = {"modulations": ["BPSK", "QPSK", "PAM4", "QAM16", "CPFSK", "GFSK"], "test_frames": 3000}
+    grid = {"study": "eavesdropper", "axes": {"tx_power_db": [0, 5, 10]}, "fixed": fixed}
+    assert (amc_sweep.submit(grid, in_process=True, quiet=True)["eve_accuracy"] >= [0.86, 0.96, 0.98]).all()
 
 
 def test_alice_splits_her_power_as_the_paper_says(result):

@@ -1,38 +1,24 @@
-from functools import cache
+import random
 
 import numpy as np
 import pytest
 import tiny
 import torch
+from scipy.signal import correlate
 from scipy.stats import binom, binomtest
+from tiny import train, weights
 
 from amc_sweep import InputError, task
 from amc_sweep.cache import Cache
-from amc_tasks import hardware, scores
-from amc_tasks.adam import Adam
-from amc_tasks.classifier import Classifier
+from amc_tasks import scores
 from amc_tasks.frames import Frames
+from amc_tasks.learning.classifier import Classifier
 from amc_tasks.models.catalogue import MODELS
-from amc_tasks.models.layers import Conv, Dense
-from amc_tasks.randomness import complex_normal, rng
-from amc_tasks.training import fit
+from amc_tasks.models.layers import Conv, Dense, dropout_draws
+from amc_tasks.randomness import rng
 from benchmarks import plain
 
 PAPER = ["fcnn", "cnn", "rnn", "crnn"]
-
-
-def train(name, epochs=2, count=256, validation=None, dropout=0.2, **changes):
-    recipe = {"present": None, "harden": None, "learning_rate": 0.002, "schedule": "cosine", "batch_size": 32}
-    recipe |= {"precision": "auto", "seed": 0, "replica": 0} | changes
-    validation = validation or tiny.frames(100, split="validation")
-    return fit(
-        tiny.network(name, dropout=dropout), tiny.frames(count, split="train"), validation, epochs=epochs, **recipe
-    )
-
-
-@cache
-def weights(name):
-    return train(name, epochs=3)
 
 
 @pytest.mark.parametrize(("name", "count"), [("fcnn", 115_716), ("cnn", 1_052_100), ("rnn", 33_644), ("crnn", 38_596)])
@@ -41,7 +27,7 @@ def test_a_network_has_the_papers_layers(name, count):
     assert sum(p.numel() for p in tiny.network(name)(128, 4).parameters() if p.requires_grad) == count
 
 
-@pytest.mark.parametrize("name", PAPER)
+@pytest.mark.parametrize("name", [*PAPER, "compact"])
 def test_a_network_and_its_gradients_equal_plain_pytorchs(name):
     ours = tiny.network(name)(64, 3).body
     theirs = plain.with_weights_of(ours, name, 64, 3)
@@ -63,6 +49,7 @@ def test_every_architecture_follows_the_frame_length(name, length):
 @pytest.mark.parametrize("kind", [Conv, Dense])
 def test_pooled_dropout_is_dropout(kind):
     torch.manual_seed(0)
+    dropout_draws.set(random.Random(0))
     layer = Conv(2, 32, 3, dropout=0.25) if kind is Conv else Dense(40, 500, dropout=0.25)
     x = torch.randn(200, 20, 2, requires_grad=True)
     whole, thinned = layer.eval()(x), layer.train()(x)
@@ -73,15 +60,18 @@ def test_pooled_dropout_is_dropout(kind):
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x)[0] for y in (thinned, whole * kept / 0.75)))
 
 
-def test_adam_is_pytorchs():
-    ours, theirs = (torch.linspace(-1, 1, 12).reshape(3, 4).T.clone().requires_grad_() for _ in range(2))
-    flat, reference = Adam([ours]), torch.optim.Adam([theirs], lr=0.1)
-    for _ in range(20):
-        flat.step((ours**3).sum(), 0.1)
-        reference.zero_grad()
-        (theirs**3).sum().backward()
-        reference.step()
-    torch.testing.assert_close(ours, theirs)
+def test_compact_cannot_see_the_carriers_phase_and_takes_any_length():
+    network, frames = tiny.network("compact")(128, 3).eval(), torch.tensor(tiny.frames(4, length=203).samples)
+    torch.testing.assert_close(network(frames * np.exp(1.2j)), network(frames), atol=1e-5, rtol=1e-4)
+    assert not torch.allclose(network(frames.conj()), network(frames), atol=1e-3)
+
+
+def test_compacts_envelopes_are_those_of_scipys_correlation():
+    envelopes, frame = tiny.network("compact")(128, 3).body[0], tiny.frames(1, ["QPSK"]).samples
+    taps = torch.view_as_complex(envelopes.taps.detach()).numpy()
+    expected = np.abs([correlate(frame[0], own, mode="valid")[::4] for own in taps]).T
+    found = envelopes(torch.view_as_real(torch.tensor(frame))).detach()[0]
+    np.testing.assert_allclose(found, np.sqrt(expected**2 + 1e-3) - 1, atol=1e-5)
 
 
 def test_the_front_end_removes_mean_and_scale_and_takes_numpys_dft():
@@ -90,24 +80,6 @@ def test_the_front_end_removes_mean_and_scale_and_takes_numpys_dft():
     expected = np.fft.fft(centred / np.sqrt(np.mean(np.abs(centred) ** 2, 1, keepdims=True)))
     features = tiny.network("fcnn", "dft")(128, 3).front_end(torch.tensor(1e-4 * (frames + 2j)))
     np.testing.assert_allclose(torch.view_as_complex(features), expected, atol=2e-3)
-
-
-@pytest.mark.parametrize("name", PAPER)
-def test_tuned_decisions_are_those_of_plain_fp32(name):
-    """At -5 dB, where near-ties are common."""
-    noisy = np.float32(0.56) * tiny.frames(3400).samples + complex_normal(rng(0, "noise"), 3 * 3400, 128)
-    classifier = Classifier(tiny.network(name), weights(name), "auto")
-    reference = plain.with_weights_of(classifier.network, name, 128, 3).eval()
-    with torch.no_grad():
-        expected = torch.cat([reference(x) for x in classifier.network.front_end(torch.tensor(noisy)).split(64)])
-    assert len(expected.argmax(1).unique()) > 1
-    assert np.mean(classifier.decide(noisy) == expected.argmax(1).numpy()) >= 0.9999
-
-
-def test_bf16_is_used_only_where_the_hardware_has_it(monkeypatch):
-    assert not hardware.uses_bf16(torch.device("cpu"), "fp32")
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    assert not hardware.uses_bf16(torch.device("cpu"), "auto")
 
 
 @pytest.mark.parametrize("precision", ["auto", "fp32"])
@@ -143,7 +115,7 @@ def test_a_handful_of_validation_frames_fails_a_dead_network_but_not_a_live_one(
         train("fcnn", validation=alike, learning_rate=1e20)
 
 
-@pytest.mark.parametrize("name", ["cnn", "rnn"])
+@pytest.mark.parametrize("name", ["cnn", "rnn", "compact"])
 def test_a_resumed_training_ends_with_the_same_weights(name, tmp_path):
     def stop():
         raise KeyboardInterrupt
@@ -194,15 +166,3 @@ def test_intervals_still_cover_when_a_cell_stops_early(accuracy):
     assert binomtest(covered, trials, 0.95, alternative="less").pvalue > 0.01
     assert all(run["accuracy_high"] - run["accuracy_low"] <= 0.02 for run in runs)
     assert np.mean([run["count"] for run in runs]) < 1.3 * 1.96**2 * accuracy * (1 - accuracy) / 0.01**2 + 100
-
-
-@pytest.mark.parametrize("kind", ["ordinary", "bursts that clip", "all clipping"])
-def test_int8_stays_close_to_fp32_also_outside_its_range(kind):
-    classifier = Classifier(tiny.network("cnn"), weights("cnn"), "auto")
-    if "int8" not in classifier.precisions:
-        pytest.skip("this CPU has no bf16 and VNNI")
-    frames = torch.tensor(tiny.frames(100).samples)
-    frames[:: {"ordinary": 1000, "bursts that clip": 3, "all clipping": 1}[kind], 60:64] *= 30
-    with torch.inference_mode():
-        quick, exact = (classifier.logits(frames, precision) for precision in ("int8", "fp32"))
-    assert 0 < ((quick - exact).abs().amax(1) / (1 + exact.std(1))).max() < 0.15

@@ -6,8 +6,8 @@ from scipy.signal import upfirdn, welch
 from amc_tasks.randomness import complex_normal, rng
 from amc_tasks.signals import fading, generator, pulses, radioml
 from amc_tasks.signals.modulations import MODULATIONS, Linear
-from amc_tasks.sources import SYNTHETIC_CLASSES
 from amc_tasks.units import mean_power
+from amc_tasks.wiring.sources import SYNTHETIC_CLASSES
 
 LINEAR = [name for name, modulation in MODULATIONS.items() if isinstance(modulation, Linear)]
 

@@ -13,7 +13,7 @@ import amc_sweep
 from amc_sweep import InputError
 from amc_sweep.plan import make_plan
 from amc_sweep.request import Request
-from amc_tasks.classifier import Classifier
+from amc_tasks.learning.classifier import Classifier
 from amc_tasks.randomness import complex_normal, rng
 from amc_tasks.recordings import formats, selection
 from amc_tasks.transfer.attacks import gradient
@@ -140,7 +140,11 @@ def test_one_gradient_serves_every_budget_and_one_perturbation_every_target(lab)
     )
     planned = invoke("plan", "grid.yaml", "--json")
     stages = json.loads(planned.stdout)["stages"]
-    assert [stages[name]["total"] for name in ("train", "perturb", "classify")] == [5, 1 + 2, 4 * (1 + 4)]
+    assert [stages[name]["total"] for name in ("train", "perturb", "classify")] == [
+        5,
+        1 + 2 * 4,
+        4 * (1 + 4),
+    ]  # 4 shards
     assert json.loads(planned.stdout)["parameters"]["epochs"] == [75, 75, 150, 75]
     assert "A budget of 0.02 is a perturbation-to-signal ratio of -13.3 dB" in planned.stderr
     assert "not both" in invoke("plan", "grid.yaml", "--set", "psr_db=-10").stderr

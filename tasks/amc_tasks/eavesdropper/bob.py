@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays, row_by_row
-from amc_tasks.classifier import Classifier
 from amc_tasks.eavesdropper.demodulator import Demodulator
 from amc_tasks.eavesdropper.floor import subtraction_gain
 from amc_tasks.eavesdropper.link import Link
 from amc_tasks.frames import Samples
+from amc_tasks.learning.classifier import Classifier
 from amc_tasks.scores import score
 from amc_tasks.signals.pulses import matched_filter
 from amc_tasks.units import amplitude_of, mean_power, power_of, to_db

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from amc_sweep import Arrays
-from amc_tasks.classifier import Classifier
 from amc_tasks.frames import Frames
 from amc_tasks.gradients import loss_gradient
-from amc_tasks.hardware import repeatable_arithmetic
+from amc_tasks.learning.classifier import Classifier
+from amc_tasks.learning.hardware import repeatable_arithmetic
+from amc_tasks.learning.pieces import in_pieces
 from amc_tasks.randomness import complex_normal, rng
 from amc_tasks.units import amplitude_of
 
@@ -40,7 +42,7 @@ class Design:
 
     def logits(self, received: Tensor) -> Tensor:
         with torch.inference_mode():
-            return self.classifier.logits(received, "bf16")
+            return self.classifier.logits(received, self.classifier.precisions[0])
 
     def loss(self, received: Tensor) -> float:
         return float(functional.cross_entropy(self.logits(received), self.labels))
@@ -57,16 +59,16 @@ def craft(
 ) -> Arrays:
     """The attack proposes; `finish` gets its arrays with a first axis of classes, and enforces the power."""
 
-    def proposal(own: Frames, labels: Tensor, name: str) -> Arrays:
-        with repeatable_arithmetic():
-            return attack(Design(classifier, own, labels, snr_db, rng(seed, "craft", name)))
+    def proposal(own: Frames, labels: NDArray[np.intp], name: str) -> Arrays:
+        return attack(Design(classifier, own, classifier.tensor(labels), snr_db, rng(seed, "craft", name)))
 
-    if scope == "universal":
-        keys = [proposal(frames, classifier.tensor(frames.labels), "")] * len(frames.classes)
-    else:
-        keys = []
-        for label, name in enumerate(frames.classes):
-            own = frames.select(frames.labels == label)
-            alone = Frames(own.bursts, own.labels - label, (name,), own.margin)
-            keys.append(proposal(alone, classifier.tensor(own.labels), name))
+    def for_class(label: int) -> Arrays:
+        own, name = frames.select(frames.labels == label), frames.classes[label]
+        return proposal(Frames(own.bursts, own.labels - label, (name,), own.margin), own.labels, name)
+
+    with repeatable_arithmetic():
+        if scope == "universal":
+            keys = [proposal(frames, frames.labels, "")] * len(frames.classes)
+        else:
+            keys = in_pieces(for_class, range(len(frames.classes)))
     return finish({name: np.stack([key[name] for key in keys]) for name in keys[0]}, frames)

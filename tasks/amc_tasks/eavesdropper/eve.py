@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays, InputError, row_by_row
-from amc_tasks.classifier import Classifier
 from amc_tasks.eavesdropper.link import Link
 from amc_tasks.frames import Samples
+from amc_tasks.learning.classifier import Classifier
 from amc_tasks.scores import Rows, score
 from amc_tasks.units import amplitude_of
 

@@ -1,12 +1,12 @@
 """The parameters of `eavesdropper`."""
 
 from amc_sweep import Option, Parameter
-from amc_tasks import sources, wiring
 from amc_tasks.eavesdropper.keys.catalogue import KEYS
-from amc_tasks.models.catalogue import MODELS
+from amc_tasks.models.catalogue import MODELS, Recipe
+from amc_tasks.wiring import classifiers, sources
 
 SYNTHETIC = sources.Synthetic(sources.SYNTHETIC_CLASSES, train_frames=6000, test_frames=500)
-EPOCHS = 16
+RECIPE = Recipe(epochs=16, learning_rate=0.002, schedule="cosine")
 TX_POWER_DB = 10
 
 
@@ -59,5 +59,5 @@ PARAMETERS = [
         "train_snr_db", (-2, 20), "`[low, high]`: the SNRs that classifiers train on", "dB", ge=-100, le=100
     ).as_list(2, 2),
     *sources.parameters(SYNTHETIC),
-    *wiring.parameters(str(EPOCHS), learning_rate=0.002, schedule="cosine", input_scaling="frame"),
+    *classifiers.parameters("compact", RECIPE, input_scaling="frame"),
 ]

@@ -3,25 +3,34 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amc_sweep import ArtifactStage, Column, InputError, Settings, Study, TableStage, Variable, bind, each, only, warm
-from amc_tasks import wiring
-from amc_tasks.eavesdropper import powers
+from amc_sweep import (
+    ArtifactStage,
+    Column,
+    Effort,
+    InputError,
+    Settings,
+    Study,
+    TableStage,
+    Variable,
+    bind,
+    each,
+    only,
+    warm,
+)
+from amc_tasks.eavesdropper import efforts, powers
 from amc_tasks.eavesdropper.keys.catalogue import ADDITIVE, Key
 from amc_tasks.eavesdropper.listeners import Listeners
 from amc_tasks.eavesdropper.parameters import PARAMETERS, SYNTHETIC
-from amc_tasks.sources import Sources
+from amc_tasks.wiring import classifiers
+from amc_tasks.wiring.sources import Sources
 
 _HERE = "amc_tasks.eavesdropper"
 _POWERS, _ERRORS = ("signal_db", "key_db"), ("ratio", "phase_error_deg", "sync_error")
-_CRAFT = ArtifactStage(
-    "craft", f"{_HERE}.crafting:craft", gpu=True, scales_with=("key_steps", "key_restarts", "length")
-)
-_EVE = TableStage("eve", f"{_HERE}.eve:listen", _POWERS, gpu=True, scales_with=wiring.SCALES_WITH_FRAMES)
-_BOB = TableStage("bob", f"{_HERE}.bob:receive", _POWERS + _ERRORS, gpu=True, scales_with=wiring.SCALES_WITH_FRAMES)
+_CRAFT = ArtifactStage("craft", f"{_HERE}.crafting:craft", gpu=True)
+_EVE = TableStage("eve", f"{_HERE}.eve:listen", _POWERS, gpu=True)
+_BOB = TableStage("bob", f"{_HERE}.bob:receive", _POWERS + _ERRORS, gpu=True)
 _FLOOR = TableStage("floor", f"{_HERE}.floor:check", (*_POWERS, *_ERRORS, "snr_min_db"))
-_EMISSION = TableStage(
-    "emission", f"{_HERE}.emission:measure", ("key_over_signal_db",), scales_with=wiring.SCALES_WITH_FRAMES
-)
+_EMISSION = TableStage("emission", f"{_HERE}.emission:measure", ("key_over_signal_db",))
 
 
 def wire(p: Settings) -> dict[str, Variable]:
@@ -35,8 +44,11 @@ def wire(p: Settings) -> dict[str, Variable]:
     is_additive = each(lambda kind: bool(kind.code) and kind.scheme == ADDITIVE, kind)
     split, test = powers.split(p, is_additive), data.test(margin=margin)
 
-    craft_on = {"classifier": listeners.shared.classifier, "frames": data.train(margin=margin, most=p.craft_frames)}
-    key = each(_craft, kind, p.pick("attack"), p.key_scope, **craft_on, snr_db=p.design_snr_db, seed=p.seed)
+    attack, craft_frames = p.pick("attack"), data.train(margin=margin, most=p.craft_frames)
+    craft_on = {"classifier": listeners.shared.classifier, "frames": craft_frames, "snr_db": p.design_snr_db}
+    scope = each(lambda kind, scope: "universal" if kind.always_universal else scope, kind, p.key_scope)
+    effort = efforts.crafting(p.model, attack, scope, data, craft_frames)
+    key = each(_craft, effort, kind, attack, scope=scope, **craft_on, seed=p.seed)
     scheme = each(lambda kind, key: key and warm(f"{kind.scheme}:Scheme", key=key), kind, key)
     sent = only(scheme, ~is_additive | split.has_overlay)  # a key with no power is no key
 
@@ -45,7 +57,9 @@ def wire(p: Settings) -> dict[str, Variable]:
             f"{_HERE}.link:Link", frames=test, scheme=scheme, listener=listener, **listeners.channel, seed=p.seed
         )
 
+    tested = data.samples_in(test)
     eve = _EVE(
+        efforts.eve(listeners.eve_model, tested),
         **listeners.eve(sent, margin),
         hearing=warm(f"{_HERE}.eve:Hearing", link=link("eve", sent)),
         frames_per_answer=p.eve_frames,
@@ -54,19 +68,22 @@ def wire(p: Settings) -> dict[str, Variable]:
     )
     at_bob, felt = _after_subtraction(p, split, is_additive, scheme)
     bob = _BOB(
+        efforts.bob(p.model, tested),
         classifier=listeners.bob(only(scheme, ~is_additive), margin),
         recovery=warm(f"{_HERE}.bob:Recovery", link=link("bob", felt), knows_symbols=data.is_synthetic),
         half_width=p.ci_half_width,
         **at_bob,
     )
-    floor = _FLOOR(scheme=felt, has_offset=p.carrier_offset != 0, snr_min_db=p.snr_min_db, **at_bob)
-    emission = _EMISSION(frames=test, scheme=sent, seed=p.seed, key_over_signal_db=split.key_over_signal_db)
+    floor = _FLOOR(efforts.FLOOR, scheme=felt, has_offset=p.carrier_offset != 0, snr_min_db=p.snr_min_db, **at_bob)
+    emission = _EMISSION(
+        efforts.emission(tested), frames=test, scheme=sent, seed=p.seed, key_over_signal_db=split.key_over_signal_db
+    )
 
     by_class = {"modulation": data.classes}
     return {
-        **wiring.score_variables(eve, "eve_", "Eve's", data.classes),
+        **classifiers.score_variables(eve, "eve_", "Eve's", data.classes),
         "eve_information_bits": Variable(eve, "information_bits", "Information in Eve's answer about the class", "bit"),
-        **wiring.score_variables(bob, "bob_", "Bob's", data.classes),
+        **classifiers.score_variables(bob, "bob_", "Bob's", data.classes),
         "signal_power_db": Variable(split.signal_db, None, "Power of the signal, P_s", "dB"),
         "key_power_db": Variable(split.key_db, None, "Power of the additive key, P_d", "dB"),
         "bob_snr_db": Variable(bob, "snr_db", "Bob's SNR", "dB"),
@@ -79,13 +96,12 @@ def wire(p: Settings) -> dict[str, Variable]:
         "papr_db": Variable(emission, "papr_db", "Alice's peak-to-average power ratio", "dB", by_class),
         "out_of_band_db": Variable(emission, "out_of_band_db", "Share of Alice's power out of band", "dB", by_class),
         **_key_variables(p, key, data.classes, int(data.length.max())),
-        **wiring.training_variables(listeners.shared.weights, p.epochs, data.classes),
+        **classifiers.training_variables(listeners.shared.weights, p.epochs, data.classes),
     }
 
 
-def _craft(kind: Key, attack: Any, scope: str, **arguments: Any) -> Any:
-    scope = "universal" if kind.always_universal else scope
-    return attack and _CRAFT(attack=attack, finish=bind(f"{kind.scheme}:finish"), scope=scope, **arguments)
+def _craft(effort: Effort, kind: Key, attack: Any, **arguments: Any) -> Any:
+    return attack and _CRAFT(effort, attack=attack, finish=bind(f"{kind.scheme}:finish"), **arguments)
 
 
 def _after_subtraction(
@@ -127,6 +143,5 @@ STUDY = Study(
         "modulations": "[BPSK, QPSK, PAM4, GFSK]",
         "train_frames": "2000",
         "test_frames": "200",
-        "epochs": "6",
     },
 )

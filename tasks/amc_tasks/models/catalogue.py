@@ -1,21 +1,71 @@
 """The architectures that `model` can name. A plugin adds its own to MODELS."""
 
+from dataclasses import dataclass, replace
+
 from amc_sweep import Option, Parameter
 
-DROPOUT = Parameter.real("dropout", 0.2, "The share of units dropped in training", ge=0, lt=1)
-_NO_DROPOUT = DROPOUT.with_default(0.0)
 
-MODELS = {
-    "fcnn": Option("amc_tasks.models.fcnn:build", "dense layers of 256, 128 and 128 units", (DROPOUT,)),
-    "cnn": Option("amc_tasks.models.cnn:build", "convolutions of 256 and 64 maps, then 128 units", (DROPOUT,)),
-    "rnn": Option("amc_tasks.models.rnn:build", "an LSTM of 75 units, then 128 dense ones", (_NO_DROPOUT,)),
-    "crnn": Option(
-        "amc_tasks.models.crnn:build", "convolutions of 128 and 64 maps, then an LSTM of 32", (_NO_DROPOUT,)
+@dataclass(frozen=True)
+class Recipe:
+    """How a network is trained where the grid does not say."""
+
+    epochs: int
+    learning_rate: float
+    schedule: str
+    optimiser: str = "adam"
+    batch_size: int = 64
+    fewest_steps: int = 0  # with few frames, epochs are added until the training has this many
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Microseconds for a frame of 128 samples on one AVX2 core: a guess, for the estimates of time."""
+
+    training_us: float = 300.0
+    gradient_us: float = 200.0
+    decision_us: float = 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Option):
+    """Its function takes the frame length and the number of classes, and returns a module."""
+
+    # A training batch is cut into pieces of this many samples, which cores can share. None keeps it whole, as
+    # layers must that look across a batch or draw from PyTorch's global generator: BatchNorm, nn.Dropout.
+    piece_samples: int | None = None
+    recipe: Recipe | None = None  # None for the study's
+    pace: Pace = Pace()
+
+    @classmethod
+    def of(cls, option: Option) -> "Model":
+        return option if isinstance(option, Model) else cls(option.code, option.help, option.parameters)
+
+
+DROPOUT = Parameter.real("dropout", 0.2, "The share of units dropped in training", ge=0, lt=1)
+COMPACT_RECIPE = Recipe(8, 0.03, "cosine", "muon", batch_size=256, fewest_steps=800)
+
+
+def _model(name: str, help: str, dropout: float, piece_samples: int, pace: Pace) -> Model:
+    return Model(f"amc_tasks.models.{name}:build", help, (DROPOUT.with_default(dropout),), piece_samples, pace=pace)
+
+
+MODELS: dict[str, Option] = {
+    "compact": replace(
+        _model(
+            "compact",
+            "envelopes of 16 complex filters, then two convolutions of 48 maps",
+            0.0,
+            2**14,
+            Pace(40, 28, 8),
+        ),
+        recipe=COMPACT_RECIPE,
     ),
-    "resnet": Option("amc_tasks.models.resnet:build", "residual stacks of 32 maps, then two dense layers", (DROPOUT,)),
-    "mcldnn": Option(
-        "amc_tasks.models.mcldnn:build",
-        "convolutions on IQ, I and Q, then two LSTMs of 128",
-        (DROPOUT.with_default(0.5),),
+    "fcnn": _model("fcnn", "dense layers of 256, 128 and 128 units", 0.2, 2**15, Pace(13, 8, 4)),
+    "cnn": _model("cnn", "convolutions of 256 and 64 maps, then 128 units", 0.2, 2**11, Pace(540, 260, 68)),
+    "rnn": _model("rnn", "an LSTM of 75 units, then 128 dense ones", 0.0, 2**12, Pace(430, 400, 100)),
+    "crnn": _model("crnn", "convolutions of 128 and 64 maps, then an LSTM of 32", 0.0, 2**12, Pace(450, 330, 120)),
+    "resnet": _model("resnet", "residual stacks of 32 maps, then two dense layers", 0.2, 2**12, Pace(280, 170, 70)),
+    "mcldnn": _model(
+        "mcldnn", "convolutions on IQ, I and Q, then two LSTMs of 128", 0.5, 2**11, Pace(3600, 2700, 1000)
     ),
 }

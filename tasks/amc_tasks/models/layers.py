@@ -1,11 +1,18 @@
 """The layers that the architectures share. Activations are (batch, time, channels): channels last."""
 
+import random
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 _POOL_OFFSETS = 2**20
 _MASK_STRIDE = 257  # shares no factor with a layer's width, so that frames drop different units
+
+dropout_draws: ContextVar[random.Random] = ContextVar("dropout_draws")  # a training gives each piece its own
 
 
 class _Rectified(nn.Module):
@@ -25,11 +32,11 @@ class _Rectified(nn.Module):
     def mask(self, like: Tensor, kept: float) -> Tensor:
         """0 for a dropped unit and `kept` for the others."""
         needed = _POOL_OFFSETS + len(like) * _MASK_STRIDE + like.stride(0)
-        if len(self._pool) < needed:
+        if len(pool := self._pool) < needed:  # a longer pool starts with the shorter, so threads may race here
             uniform = torch.rand(needed, generator=torch.Generator().manual_seed(self._pool_seed))
-            self._pool = (kept * (uniform >= self.dropout)).to(like)
-        offset = int(torch.randint(_POOL_OFFSETS, ()))
-        return self._pool.as_strided(like.shape, (_MASK_STRIDE, *like.stride()[1:]), offset)
+            pool = self._pool = (kept * (uniform >= self.dropout)).to(like)
+        offset = dropout_draws.get().randrange(_POOL_OFFSETS)
+        return pool.as_strided(like.shape, (_MASK_STRIDE, *like.stride()[1:]), offset)
 
 
 class Dense(_Rectified):
@@ -46,17 +53,22 @@ class Dense(_Rectified):
 class Conv(_Rectified):
     """A convolution over time. It is unpadded unless `same` is set."""
 
-    def __init__(self, inputs: int, maps: int, width: int, dropout: float = 0.0, same: bool = False) -> None:
+    def __init__(
+        self, inputs: int, maps: int, width: int, dropout: float = 0.0, same: bool = False, dilation: int = 1
+    ) -> None:
         super().__init__(torch.empty(maps, inputs, 1, width, memory_format=torch.channels_last), dropout)
-        self.padding = (0, width // 2 if same else 0)
+        self.padding, self.dilation = (0, dilation * (width // 2) if same else 0), (1, dilation)
+        self.is_plain = not same and dilation == 1
+        # The tuned path may put another in its place.
+        self.kernel: Callable[..., Tensor] = partial(functional.conv2d, padding=self.padding, dilation=self.dilation)
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.is_dropping:
-            return as_sequence(functional.conv2d(as_image(x), self.weight, self.bias, padding=self.padding).relu_())
+            return as_sequence(self.kernel(as_image(x), self.weight, self.bias).relu_())
         # There are far more outputs than weights. So dropout's gain goes on the weights, and its mask
         # is hidden from autograd, rightly: the ReLU passes no gradient where its output is zero.
         gain = 1 / (1 - self.dropout)
-        maps = functional.conv2d(as_image(x), gain * self.weight, gain * self.bias, padding=self.padding)
+        maps = self.kernel(as_image(x), gain * self.weight, gain * self.bias)
         maps.detach().mul_(self.mask(maps, 1))
         return as_sequence(maps.relu_())
 
@@ -68,6 +80,7 @@ class Lstm(nn.Module):
         super().__init__()
         self.sequence = sequence
         self.cell = nn.LSTM(inputs, units, batch_first=True)
+        self.kernel: Callable[[nn.LSTM, Tensor], tuple[Tensor, Tensor]] = _recur  # the tuned path has another
         input_weight, state_weight, bias, second_bias = self.cell.parameters()
         nn.init.xavier_uniform_(input_weight)
         nn.init.orthogonal_(state_weight)
@@ -77,23 +90,16 @@ class Lstm(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         bf16 = x.is_cpu and torch.is_autocast_enabled("cpu")
         with torch.autocast(x.device.type, enabled=False):
-            if x.is_cpu:
-                outputs, last = self._padded(x.to(torch.bfloat16 if bf16 else torch.float32))
-            else:  # cuDNN has no backward pass in eval mode; with no dropout, the modes are the same
-                outputs, (last, _) = self.cell.train(torch.is_grad_enabled())(x.float())
-        return (outputs if self.sequence else last[0])[..., : self.cell.hidden_size]
+            outputs, last = self.kernel(self.cell, x.to(torch.bfloat16 if bf16 else torch.float32))
+        return outputs if self.sequence else last
 
-    def _padded(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The same LSTM with idle units added up to a multiple of 16, at which oneDNN is a third faster."""
-        units = self.cell.hidden_size
-        idle, weights = -units % 16, [weight.to(x.dtype) for weight in self.cell.parameters()]
-        if idle:
-            gates = (weight.view(4, units, -1) for weight in weights)
-            weights = [functional.pad(g, (0, idle * (n == 1), 0, idle)).flatten(0, 1) for n, g in enumerate(gates)]
-            weights[2:] = [bias.flatten() for bias in weights[2:]]
-        state = x.new_zeros(1, x.shape[0], units + idle)
-        outputs, last, _ = torch.lstm(x, (state, state), weights, True, 1, 0.0, torch.is_grad_enabled(), False, True)
-        return outputs, last
+
+def _recur(cell: nn.LSTM, x: Tensor) -> tuple[Tensor, Tensor]:
+    """All outputs, and the last."""
+    if not x.is_cpu:  # cuDNN has no backward pass in eval mode; with no dropout, the modes are the same
+        cell.train(torch.is_grad_enabled())
+    outputs, (last, _) = cell(x)
+    return outputs, last[0]
 
 
 class Logits(nn.Linear):

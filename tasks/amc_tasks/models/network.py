@@ -21,6 +21,7 @@ class Network(nn.Module):
     def __init__(self, length: int, classes: int, architecture: Architecture, features: str, scaling: str) -> None:
         super().__init__()
         self.features, self.scaling, self.bf16 = features, scaling, False
+        self.pieces = 1  # into which its training cuts a batch
         self.register_buffer("scale", torch.ones(()))
         self.body = architecture(length, classes)
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays, row_by_row
-from amc_tasks.classifier import Decider
 from amc_tasks.frames import Frames
+from amc_tasks.learning.classifier import Decider
 from amc_tasks.scores import score
 from amc_tasks.transfer.budget import radii
 from amc_tasks.units import mean_power, to_db

@@ -1,14 +1,17 @@
 """The parameters of `transfer`."""
 
+from dataclasses import replace
+
 from amc_sweep import Option, Parameter
-from amc_tasks import sources, wiring
-from amc_tasks.models.catalogue import MODELS
+from amc_tasks.models.catalogue import MODELS, Recipe
 from amc_tasks.transfer.attacks.catalogue import ATTACKS
 from amc_tasks.transfer.defences.catalogue import DEFENCES
+from amc_tasks.wiring import classifiers, sources
 
 SYNTHETIC = sources.Synthetic(("CPFSK", "GFSK", "PAM4", "QPSK"), train_frames=4200, test_frames=900)
 SYNTHETIC_SNR_DB = (41, 41)  # the true SNR of RadioML 2016's label 18
 BUDGET = 0.02
+_PAPER = Recipe(epochs=75, learning_rate=0.001, schedule="constant")
 
 _SOURCES = {
     "iq": Option(None, "an undefended model on IQ, as in the paper; white box for an undefended IQ target"),
@@ -36,11 +39,9 @@ PARAMETERS = [
         le=200,
     ),
     *sources.parameters(SYNTHETIC),
-    *wiring.parameters(
-        "75, and 150 for `rnn` on `iq`", learning_rate=0.001, schedule="constant", input_scaling="constant"
-    ),
+    *classifiers.parameters("cnn", _PAPER, input_scaling="constant", epochs_note=", or 150 for `rnn` on `iq`"),
 ]
 
 
-def paper_epochs(model: str, features: str) -> int:
-    return 150 if (model, features) == ("rnn", "iq") else 75
+def paper_recipe(model: str, features: str) -> Recipe:
+    return replace(_PAPER, epochs=150) if (model, features) == ("rnn", "iq") else _PAPER

@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from amc_sweep import Arrays
-from amc_tasks.classifier import Decider
 from amc_tasks.frames import Frames, Samples
 from amc_tasks.gradients import Model, error_margin
-from amc_tasks.hardware import repeatable_arithmetic
+from amc_tasks.learning.classifier import Decider
+from amc_tasks.learning.hardware import repeatable_arithmetic
 from amc_tasks.randomness import BLOCK, complex_normal
 from amc_tasks.transfer.budget import radii
+from amc_tasks.transfer.shards import rows_of
 from amc_tasks.units import to_db
 
 SURELY_FOOLED = 0.1  # a lead, in logits, that rounding in bf16 does not fake
 _BATCHES_AT_ONCE = 4  # a backward pass repacks the weights each time, so it pays to be larger than inference
+_WHOLE = (0, 1)  # the first shard of one
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,17 @@ Attack = Callable[[Victims], Tensor]
 
 
 def perturb(
-    attack: Attack, classifier: Decider, frames: Frames, budget: float | None, psr_db: float | None, seed: int
+    attack: Attack,
+    classifier: Decider,
+    frames: Frames,
+    budget: float | None,
+    psr_db: float | None,
+    seed: int,
+    shard: tuple[int, int] = _WHOLE,
 ) -> Arrays:
     """`direction` is in units of the budget. Without one, it serves every budget."""
-    radius = radii(frames, 1 if budget is psr_db is None else budget, psr_db)
-    direction = _proposals(attack, classifier, frames, radius, seed, _BATCHES_AT_ONCE * classifier.batch_size) / radius
+    radius, rows = radii(frames, 1 if budget is psr_db is None else budget, psr_db), rows_of(shard, len(frames))
+    direction = _proposals(attack, classifier, frames, rows, radius, seed) / radius[rows]
     return {"direction": direction / _norms(direction).clip(min=1)}
 
 
@@ -55,15 +63,19 @@ def perturb_universally(
     attack: Attack, classifier: Decider, frames: Frames, budget: float | None, psr_db: float | None, seed: int
 ) -> Arrays:
     """The attack sees all of `frames`, which are training frames, at once, and finds one direction for any frame."""
-    found = _proposals(attack, classifier, frames, radii(frames, budget, psr_db), seed, len(frames))[:1]
+    everything, radius = slice(0, len(frames)), radii(frames, budget, psr_db)
+    found = _proposals(attack, classifier, frames, everything, radius, seed, batch_size=len(frames))[:1]
     return {"direction": found / _norms(found)}
 
 
-def perturb_least(attack: Attack, classifier: Decider, frames: Frames, seed: int) -> Arrays:
-    """For an attack that seeks the smallest perturbation. `enough` is its norm, or infinite where it fails."""
-    found = _proposals(
-        attack, classifier, frames, radii(frames, None, 0), seed, _BATCHES_AT_ONCE * classifier.batch_size
-    )
+def search(attack: Attack, classifier: Decider, frames: Frames, seed: int, shard: tuple[int, int] = _WHOLE) -> Arrays:
+    """For an attack that seeks the smallest perturbation, with no budget."""
+    return {"found": _proposals(attack, classifier, frames, rows_of(shard, len(frames)), radii(frames, None, 0), seed)}
+
+
+def perturb_least(searched: Arrays, classifier: Decider, frames: Frames) -> Arrays:
+    """Judges what a `search` found. `enough` is each perturbation's norm, or infinite where it fails."""
+    found = searched["found"]
     enough = np.where(
         classifier.decide(frames.samples + found)[:, None] != frames.labels[:, None], _norms(found), np.inf
     )
@@ -74,19 +86,29 @@ def perturb_least(attack: Attack, classifier: Decider, frames: Frames, seed: int
 
 
 def _proposals(
-    attack: Attack, classifier: Decider, frames: Frames, radius: NDArray[Any], seed: int, batch_size: int
+    attack: Attack,
+    classifier: Decider,
+    frames: Frames,
+    rows: slice,
+    radius: NDArray[Any],
+    seed: int,
+    batch_size: int | None = None,
 ) -> Samples:
-    @cache
-    def noise(draw: int) -> Samples:
-        return frames.random(seed, f"attack {draw}", lambda stream: complex_normal(stream, BLOCK, frames.length))
+    def proposal(batch: slice) -> Tensor:
+        @cache
+        def noise(draw: int) -> Samples:
+            return frames.random(seed, f"attack {draw}", lambda s: complex_normal(s, BLOCK, frames.length), batch)
 
-    def proposal(rows: slice) -> Tensor:
-        samples, labels, own_radius = (classifier.tensor(a[rows]) for a in (frames.samples, frames.labels, radius))
-        victims = Victims(classifier, samples, labels, own_radius, lambda draw: classifier.tensor(noise(draw)[rows]))
+        samples, labels, own_radius = (classifier.tensor(a[batch]) for a in (frames.samples, frames.labels, radius))
+        victims = Victims(classifier, samples, labels, own_radius, lambda draw: classifier.tensor(noise(draw)))
         return attack(victims).detach().to(samples.dtype)
 
+    size = batch_size or _BATCHES_AT_ONCE * classifier.batch_size
+    batches = [slice(start, min(start + size, rows.stop)) for start in range(rows.start, rows.stop, size)]
+    if not batches:  # a recording can have fewer test frames than its plan expected
+        return frames.samples[:0]
     with repeatable_arithmetic():
-        found = torch.cat([proposal(slice(start, start + batch_size)) for start in range(0, len(frames), batch_size)])
+        found = torch.cat([proposal(batch) for batch in batches])
     if not found.isfinite().all():
         raise ValueError("the attack returned NaN or infinite samples")
     return found.cpu().numpy()

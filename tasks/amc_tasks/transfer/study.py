@@ -5,28 +5,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from amc_sweep import ArtifactStage, Column, InputError, Settings, Study, TableStage, Variable, bind, each, warm
-from amc_tasks import wiring
-from amc_tasks.sources import Sources, snr_range
-from amc_tasks.transfer.parameters import BUDGET, PARAMETERS, SYNTHETIC, SYNTHETIC_SNR_DB, paper_epochs
+from amc_sweep import Column, Effort, InputError, Settings, Study, TableStage, Variable, bind, each, warm
+from amc_tasks.transfer.attacker import Attacker
+from amc_tasks.transfer.parameters import BUDGET, PARAMETERS, SYNTHETIC, SYNTHETIC_SNR_DB, paper_recipe
 from amc_tasks.units import to_db
+from amc_tasks.wiring import classifiers
+from amc_tasks.wiring.sources import Sources, snr_range
 
-_PERTURB, _UNIVERSAL, _LEAST = (
-    ArtifactStage(
-        name,
-        f"amc_tasks.transfer.perturb:{name}",
-        gpu=True,
-        scales_with=("steps", "restarts", "bisections", *wiring.SCALES_WITH_FRAMES),
-    )
-    for name in ("perturb", "perturb_universally", "perturb_least")
-)
-_CLASSIFY = TableStage(
-    "classify",
-    "amc_tasks.transfer.classify:classify",
-    ("budget", "psr_db"),
-    gpu=True,
-    scales_with=wiring.SCALES_WITH_FRAMES,
-)
+_CLASSIFY = TableStage("classify", "amc_tasks.transfer.classify:classify", ("budget", "psr_db"), gpu=True)
 _RADIOML_NORM = 1.05  # of a frame with sum|x| = 1, times the square root of its length
 _UNIVERSAL_FRAMES = 500  # of each class
 
@@ -36,23 +22,16 @@ def wire(p: Settings) -> dict[str, Variable]:
     data = Sources(
         p, SYNTHETIC, lambda snr_db: bind("amc_tasks.signals.radioml:received", snr_db=snr_db or usual_snr_db)
     )
-    train, validation = data.train(), data.validation()
-    scale = data.test_scale(train)
-    test, given_epochs = data.test(p.test_snr_db, scale=scale), p.epochs
+    scale = data.test_scale(data.train())
+    test, trained = data.test(p.test_snr_db, scale=scale), classifiers.Trainer(p, data, paper_recipe, p.features).train
 
-    def trained(model: Column, features: Column, **recipe: Column) -> wiring.Trained:
-        epochs = each(lambda given, *choice: given or paper_epochs(*choice), given_epochs, model, features)
-        return wiring.train(p, p.pick("model", model), train, validation, epochs, features, **recipe)
-
-    def defended(replica: int) -> wiring.Trained:
+    def defended(replica: int) -> classifiers.Trained:
         """With the weights of its member on the target's features."""
         defence, harden = p.options("defence"), p.pick("defence", part="training")
         members = {name: trained(p.model, name, harden=harden, replica=replica).classifier for name in ("iq", "dft")}
         classifier = each(_guarded, defence, p.pick("defence", part="inference"), p.features, **members)
-        return wiring.Trained(trained(p.model, p.features, harden=harden, replica=replica).weights, classifier)
+        return classifiers.Trained(trained(p.model, p.features, harden=harden, replica=replica).weights, classifier)
 
-    p.pick("model")  # records the target's own defaults in the result
-    epochs = p.default("epochs", each(paper_epochs, p.model, p.features))
     target, surrogate = defended(replica=0), each(lambda own, target: own or target, p.source_model, p.model)
     sources = {
         "iq": lambda: trained(surrogate, "iq"),
@@ -63,25 +42,26 @@ def wire(p: Settings) -> dict[str, Variable]:
     named = {name: sources[name]().classifier for name in p.source.values.flat}
     source = each(lambda name, /, **classifiers: classifiers[name], p.source, **named)
 
-    size, kind = _size(p), each(lambda option: option.kind, p.options("attack"))
+    size, attack = _size(p), p.options("attack")
     _note_power_ratios(p, data)
-    frames = each(lambda kind, *both: both[kind == "universal"], kind, test, data.train(most=_UNIVERSAL_FRAMES))
-    attacker = {"attack": p.pick("attack"), "classifier": source, "frames": frames, "seed": p.seed}
-    least = each(lambda kind, **given: _LEAST(**given) if kind == "least" else None, kind, **attacker)
-    perturbation = each(_perturbation, kind, least, **size, **attacker)
+    frames = each(lambda a, *both: both[a.kind == "universal"], attack, test, data.train(most=_UNIVERSAL_FRAMES))
+    source_model = each(lambda name, own, other: other if name in ("iq", "dft") else own, p.source, p.model, surrogate)
+    attacker = each(Attacker, attack, p.pick("attack"), source, source_model, frames, data.samples_in(frames), p.seed)
+    least, perturbation = each(Attacker.least, attacker), each(Attacker.perturbation, attacker, **size)
+    effort = each(Effort, classifiers.seconds(p.model, "decision_us", data.samples_in(test)))
     on_test = {"classifier": target.classifier, "frames": test, "half_width": p.ci_half_width}
     is_attacked = perturbation.notnull()
     attacked = _CLASSIFY(
-        **on_test, perturbation=perturbation, **{name: s.where(is_attacked) for name, s in size.items()}
+        effort, **on_test, perturbation=perturbation, **{name: s.where(is_attacked) for name, s in size.items()}
     )
-    clean = _CLASSIFY(**on_test, perturbation=None, budget=None, psr_db=None)
+    clean = _CLASSIFY(effort, **on_test, perturbation=None, budget=None, psr_db=None)
     return {
-        **wiring.score_variables(attacked, "", "Target's", data.classes),
+        **classifiers.score_variables(attacked, "", "Target's", data.classes),
         "clean_accuracy": Variable(clean, "accuracy", "Target's accuracy with no attack"),
         "achieved_psr_db": Variable(attacked, "psr_db", "Perturbations' power over the frames'", "dB"),
         **({"fooling_psr_db": _per_frame(least, data)} if least.notnull().any() else {}),
         "test_scale": Variable(scale, "test_scale", "Factor that brought test_data to the training set's power"),
-        **wiring.training_variables(target.weights, epochs, data.classes),
+        **classifiers.training_variables(target.weights, p.epochs, data.classes),
     }
 
 
@@ -111,13 +91,6 @@ def _note_power_ratios(p: Settings, data: Sources) -> None:
 def _guarded(defence: Any, inference: Any, own_features: str, **members: Any) -> Any:
     chosen = [members[features] for features in defence.features or [own_features]]
     return warm(inference.code.reference, members=chosen, **inference.arguments) if inference else chosen[0]
-
-
-def _perturbation(kind: str, least: Any, budget: float | None, psr_db: float | None, **attacker: Any) -> Any:
-    if attacker["attack"] is None or budget == 0:
-        return None
-    size = {"budget": None, "psr_db": None} if kind == "scaled" else {"budget": budget, "psr_db": psr_db}
-    return least or (_UNIVERSAL if kind == "universal" else _PERTURB)(**size, **attacker)
 
 
 def _per_frame(least: Column, data: Sources) -> Variable:

@@ -1,20 +1,23 @@
-"""Trains a key's parameters against the frozen classifier, with all restarts in one batch."""
+"""Trains a key's parameters against the frozen classifier, from several random starts."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from amc_tasks.eavesdropper.crafting import Design
+from amc_tasks.eavesdropper.keys.pieces import FRAMES_PER_STEP, RESTARTS_IN_A_PIECE
 from amc_tasks.gradients import log_odds_of_error
+from amc_tasks.learning.adam import Adam
+from amc_tasks.learning.pieces import in_pieces
 from amc_tasks.randomness import complex_normal
 
 Transmit = Callable[[Tensor, Tensor], Tensor]  # parameters (R, P) and frame numbers (B,) to frames (R, B, length)
 
-_FRAMES_PER_STEP = 48
 _STEP_SIZE = 0.1
 _SOFTNESS = 4.0
 
@@ -33,22 +36,30 @@ class Ascent:
 
     def best(self, design: Design, size: int, transmit: Transmit) -> Tensor:
         """The `size` complex parameters of the restart that leaves the most training frames misclassified."""
-        start = complex_normal(design.stream, self.key_restarts, size).astype(complex)
-        parameters = design.classifier.tensor(start).requires_grad_()
-        optimiser = torch.optim.Adam([parameters], maximize=True)
+        starts = design.classifier.tensor(complex_normal(design.stream, self.key_restarts, size).astype(complex))
+
+        def piece(own_starts: Tensor) -> list[tuple[int, Tensor]]:
+            own = replace(design, stream=deepcopy(design.stream))  # so that all restarts meet the same frames and noise
+            found = self._ascend(own, own_starts, transmit)
+            return list(zip(_errors(own, found, transmit), found, strict=True))
+
+        pieces = in_pieces(piece, starts.split(RESTARTS_IN_A_PIECE))
+        return max((restart for restarts in pieces for restart in restarts), key=lambda restart: restart[0])[1]
+
+    def _ascend(self, design: Design, starts: Tensor, transmit: Transmit) -> Tensor:
+        pairs = torch.view_as_real(starts).clone().requires_grad_()
+        optimiser = Adam(pairs)
         for step in range(self.key_steps):
-            optimiser.param_groups[0]["lr"] = _STEP_SIZE * (1 + math.cos(math.pi * step / self.key_steps)) / 2
-            rows = design.classifier.tensor(design.stream.integers(len(design.frames), size=_FRAMES_PER_STEP))
-            received = design.received(transmit(parameters, rows), design.noise(len(rows)))
+            rows = design.classifier.tensor(design.stream.integers(len(design.frames), size=FRAMES_PER_STEP))
+            received = design.received(transmit(torch.view_as_complex(pairs), rows), design.noise(len(rows)))
             logits = design.classifier(received.flatten(0, 1))
             gains = _GAINS[self.key_objective](log_odds_of_error(logits, design.labels[rows].repeat(len(received))))
-            gains.sum().backward()
-            optimiser.step()
-            optimiser.zero_grad()
-        everything, noise = torch.arange(len(design.frames)).to(design.labels), design.noise(len(design.frames))
+            [gradient] = torch.autograd.grad(gains.sum(), pairs)
+            optimiser.step(-gradient, _STEP_SIZE * (1 + math.cos(math.pi * step / self.key_steps)) / 2)
+        return torch.view_as_complex(pairs.detach())
 
-        def errors(candidate: Tensor) -> int:
-            logits = design.logits(design.received(transmit(candidate[None], everything)[0], noise))
-            return int((logits.argmax(1) != design.labels).sum())
 
-        return max(parameters.detach().unbind(), key=errors)
+def _errors(design: Design, candidates: Tensor, transmit: Transmit) -> list[int]:
+    everything, noise = torch.arange(len(design.frames)).to(design.labels), design.noise(len(design.frames))
+    heard = (design.received(transmit(candidate[None], everything)[0], noise) for candidate in candidates)
+    return [int((design.logits(received).argmax(1) != design.labels).sum()) for received in heard]

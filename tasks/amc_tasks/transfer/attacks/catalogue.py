@@ -14,6 +14,8 @@ class Attack(Option):
     # "scaled": proportional to the budget, so one serves all. "budgeted": made for each budget.
     # "universal": made for each budget on training frames. "least": as small as it can be, and cut to each budget.
     kind: str = "budgeted"
+    # The parameters whose product is its gradients for a frame. An attack with many is cut into shards of frames.
+    repeats: tuple[str, ...] = ("steps", "restarts", "bisections")
 
 
 NORM = Parameter.choice(

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 
+from amc_tasks.learning.pieces import in_pieces
 from amc_tasks.models.network import Network
 from amc_tasks.transfer.attacks.gradient import pgd
 from amc_tasks.transfer.perturb import Victims
@@ -18,8 +19,14 @@ def harden(
     # A random carrier phase is free data, of which robust training needs much more than plain training.
     frames = frames * torch.exp(2j * math.pi * torch.rand(len(frames), 1)).to(frames.device)
     radius = torch.full((len(frames), 1), defence_budget * min(1, done / _RAMP), device=frames.device)
-    was_training = network.training
-    victims = Victims(network.eval(), frames, labels, radius, lambda draw: torch.randn_like(frames))
-    perturbations = pgd(victims, "l2", defence_steps, bim_alpha=None, restarts=1)
+    starts, was_training = torch.randn_like(frames), network.training
+
+    def attack(rows: slice) -> Tensor:
+        victims = Victims(network, frames[rows], labels[rows], radius[rows], lambda draw: starts[rows])
+        return pgd(victims, "l2", defence_steps, bim_alpha=None, restarts=1)
+
+    network.eval()
+    size = math.ceil(len(frames) / network.pieces)
+    perturbations = torch.cat(in_pieces(attack, [slice(start, start + size) for start in range(0, len(frames), size)]))
     network.train(was_training)
     return frames + perturbations

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from amc_tasks.classifier import Decider
+from amc_tasks.learning.classifier import Decider
 
 
 class Ensemble(Decider):

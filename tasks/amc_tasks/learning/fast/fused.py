@@ -5,6 +5,7 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
+from amc_tasks.learning.fast.recurrence import pad_recurrences
 from amc_tasks.models.layers import Conv, Dense, as_image, as_sequence
 from amc_tasks.models.network import Network
 
@@ -15,11 +16,12 @@ _RELU: tuple[str, list[float], str] = ("relu", [], "")
 class _FusedConv(nn.Module):
     def __init__(self, layer: Conv) -> None:
         super().__init__()
-        self._padding, self._plain, self._bias = list(layer.padding), layer.weight, layer.bias
+        self._geometry = list(layer.padding), _ONE, list(layer.dilation), 1
+        self._plain, self._bias = layer.weight, layer.bias
         self._packed: Tensor | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        image, geometry = as_image(x.to(self._bias.dtype)), (self._padding, _ONE, _ONE, 1)
+        image, geometry = as_image(x.to(self._bias.dtype)), self._geometry
         if self._packed is None:
             self._packed = torch.ops.mkldnn._reorder_convolution_weight(self._plain, *geometry, list(image.shape))
         return as_sequence(torch.ops.mkldnn._convolution_pointwise(image, self._packed, self._bias, *geometry, *_RELU))
@@ -38,9 +40,8 @@ class _FusedDense(nn.Module):
 
 def fused(network: Network, frames: int) -> Network:
     """For inference on a CPU: each layer and its ReLU in one oneDNN call, on weights packed once."""
-    if not (network.scale.is_cpu and torch.backends.mkldnn.is_available()):
-        return network
     copy = deepcopy(network)
+    pad_recurrences(copy)
     for parent in list(copy.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, Conv):

@@ -1,8 +1,11 @@
-"""The one training loop: Adam, a checkpoint after each epoch, and the best validation epoch kept."""
+"""The one training loop: a checkpoint after each epoch, and the best validation epoch kept."""
 
 import math
+import random
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +14,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from amc_sweep import Arrays, InputError, current_task
-from amc_tasks.adam import Adam
 from amc_tasks.frames import Frames, Samples
-from amc_tasks.hardware import assigned_device, repeatable_arithmetic, uses_bf16
+from amc_tasks.learning.hardware import Arithmetic, assigned_device, repeatable_arithmetic
+from amc_tasks.learning.pieces import in_pieces
+from amc_tasks.learning.updates import Gradients, Updates
+from amc_tasks.models.layers import dropout_draws
 from amc_tasks.models.network import Network, from_arrays, to_arrays
 from amc_tasks.randomness import rng
 from amc_tasks.units import mean_power
@@ -36,7 +41,9 @@ def fit(
     epochs: int,
     learning_rate: float,
     schedule: str,
+    optimiser: str,
     batch_size: int,
+    pieces: int,
     precision: str,
     seed: int,
     replica: int,
@@ -44,6 +51,7 @@ def fit(
 ) -> Arrays:
     """Returns the weights, the curves and the frames used. Replicas differ in initial weights and batch order.
 
+    Each batch is cut into `pieces`, whose gradients are summed in order, so that cores can share it.
     A training that goes on from the weights `start` may end at chance: that is then a finding, not a fault.
     """
     device = assigned_device()
@@ -54,9 +62,11 @@ def fit(
         if start:
             model.load_state_dict(from_arrays(start, "weights/"))
         model.calibrate(mean_power(frames.samples), frames.length)
-        run = _Run(model, learning_rate, schedule, epochs, batch_size, harden)
-        if uses_bf16(device, precision):
-            model.use_bf16()
+        updates, arithmetic = Updates(model, optimiser), Arithmetic.of(device, precision)
+        arithmetic.prepare(model)
+        arithmetic.report()
+        model.pieces = pieces if device.type == "cpu" else 1
+        run = _Run(model, updates, _Rates(learning_rate, schedule, epochs), batch_size, harden)
         run.resume(current_task().restore())
         held_out = _tensors(present(validation, rng(seed, "validation noise")), validation.labels, device)
         for epoch in range(len(run.curves), epochs):
@@ -77,14 +87,22 @@ def fit(
     return run.best | curves | sizes | {"classes": np.array(frames.classes), "best_epoch": np.array(run.best_epoch + 1)}
 
 
+@dataclass(frozen=True)
+class _Rates:
+    peak: float
+    schedule: str
+    epochs: int
+
+    def at(self, done: float) -> float:
+        if self.schedule == "constant":
+            return self.peak
+        return self.peak * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+
+
 class _Run:
-    def __init__(
-        self, model: Network, learning_rate: float, schedule: str, epochs: int, batch_size: int, harden: Harden | None
-    ) -> None:
-        self._model, self._harden, self._batch_size = model, harden, batch_size
-        self._peak_rate, self._schedule, self._epochs = learning_rate, schedule, epochs
-        self._trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
-        self._optimiser = Adam(list(self._trained.values()))
+    def __init__(self, model: Network, updates: Updates, rates: _Rates, batch_size: int, harden: Harden | None) -> None:
+        self._model, self._updates, self._rates, self._harden = model, updates, rates, harden
+        self._batch_size, self._pieces = batch_size, model.pieces
         self.curves: list[tuple[float, ...]] = []
         self.best: dict[str, Any] = {}
 
@@ -94,15 +112,27 @@ class _Run:
         return max(range(len(self.curves)), key=lambda epoch: (self.curves[epoch][1], -self.curves[epoch][2]))
 
     def train_epoch(self, samples: Tensor, labels: Tensor) -> float:
-        model, predictions = self._model.train(), []
+        model, predictions = self._model.train(), list[Tensor]()
         inputs = samples if self._harden else model.front_end(samples)
+        own_draws, *draws = (random.Random(seed) for seed in torch.randint(2**62, (1 + self._pieces,)).tolist())
         batches = list(zip(inputs.split(self._batch_size), labels.split(self._batch_size), strict=True))
         for step, (batch, truth) in enumerate(batches):
-            done = (len(self.curves) + (step + 0.5) / len(batches)) / self._epochs
-            logits = model(self._harden(model, batch, truth, done)) if self._harden else model.classify(batch)
-            self._optimiser.step(functional.cross_entropy(logits, truth), self._rate(done))
-            predictions.append(logits.detach())
+            done = (len(self.curves) + (step + 0.5) / len(batches)) / self._rates.epochs
+            dropout_draws.set(own_draws)  # for a defence that runs the network
+            features = model.front_end(self._harden(model, batch, truth, done)) if self._harden else batch
+            pieces = list(zip(features.chunk(self._pieces), truth.chunk(self._pieces), draws, strict=False))
+            logits, gradients = zip(*in_pieces(partial(self._learn_from, len(truth)), pieces), strict=True)
+            self._updates.step(gradients, self._rates.at(done))
+            predictions += logits
         return _mean_over_classes(torch.cat(predictions), labels)
+
+    def _learn_from(self, batch_size: int, piece: tuple[Tensor, Tensor, random.Random]) -> tuple[Tensor, Gradients]:
+        """A piece's logits, and its share of the gradient of the batch's mean loss."""
+        features, truth, draws = piece
+        dropout_draws.set(draws)
+        logits = self._model.classify(features)
+        loss = functional.cross_entropy(logits, truth, reduction="sum") / batch_size
+        return logits.detach(), torch.autograd.grad(loss, self._updates.parameters, materialize_grads=True)
 
     def validate(self, samples: Tensor, labels: Tensor, harden: Harden | None) -> tuple[float, float]:
         model = self._model.eval()
@@ -110,7 +140,8 @@ class _Run:
             pairs = zip(samples.split(self._batch_size), labels.split(self._batch_size), strict=True)
             samples = torch.cat([harden(model, batch, truth, 1.0) for batch, truth in pairs])
         with torch.no_grad():
-            logits = torch.cat([model(batch) for batch in samples.split(self._batch_size)])
+            batches = samples.split(self._batch_size)
+            logits = torch.cat(in_pieces(model, batches) if self._pieces > 1 else [model(b) for b in batches])
         return _mean_over_classes(logits, labels), float(functional.cross_entropy(logits, labels))
 
     def record(self, *measures: float) -> None:
@@ -119,7 +150,7 @@ class _Run:
             self.best = to_arrays(self._weights(), "weights/")
 
     def state(self) -> Arrays:
-        current = to_arrays(self._weights(), "current/") | to_arrays(self._optimiser.state, "adam/")
+        current = to_arrays(self._weights(), "current/") | to_arrays(self._updates.state(), "updates/")
         return self.best | current | {"curves": np.array(self.curves)}
 
     def resume(self, saved: Arrays | None) -> None:
@@ -128,16 +159,12 @@ class _Run:
         self.curves = [tuple(row) for row in saved["curves"]]
         self.best = {name: array for name, array in saved.items() if name.startswith("weights/")}
         self._model.load_state_dict(from_arrays(saved, "current/"))
-        for name, tensor in from_arrays(saved, "adam/").items():
-            self._optimiser.state[name].copy_(tensor)
+        state = self._updates.state()
+        for name, tensor in from_arrays(saved, "updates/").items():
+            state[name].copy_(tensor)
 
     def _weights(self) -> dict[str, Tensor]:
-        return self._model.state_dict() | dict(zip(self._trained, self._optimiser.masters, strict=True))
-
-    def _rate(self, done: float) -> float:
-        if self._schedule == "constant":
-            return self._peak_rate
-        return self._peak_rate * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        return self._model.state_dict() | self._updates.masters()
 
 
 def _tensors(samples: Samples, labels: Any, device: torch.device) -> tuple[Tensor, Tensor]:

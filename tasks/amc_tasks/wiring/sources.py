@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from amc_sweep import ArtifactStage, Column, InputError, Parameter, Settings, each, warm
+from amc_sweep import ArtifactStage, Column, Effort, InputError, Parameter, Settings, each, warm
 from amc_sweep.errors import unknown
 from amc_tasks.randomness import BLOCK
 from amc_tasks.recordings.formats import files_of
@@ -15,10 +15,12 @@ SYNTHETIC = "synthetic"
 SYNTHETIC_CLASSES = ("BPSK", "QPSK", "8PSK", "PAM4", "QAM16", "QAM64", "CPFSK", "GFSK")
 _SHARD_SAMPLES = 2**21
 _VALIDATION_PER_TRAIN = 15 / 70
+_SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}  # of a recording
+_GENERATE_S_PER_SAMPLE = 2e-8
 _ANY_LABEL = (-1000, 1000)
 _ASSEMBLE = "amc_tasks.frames:assemble"
 
-_GENERATE = ArtifactStage("generate", "amc_tasks.signals.generator:draw", scales_with=("blocks", "length"))
+_GENERATE = ArtifactStage("generate", "amc_tasks.signals.generator:draw")
 _SURVEY = ArtifactStage("survey", "amc_tasks.recordings.selection:summarise", on_driver=True)
 _READ = ArtifactStage("read", "amc_tasks.recordings.selection:select", on_driver=True)
 _SIGN = ArtifactStage("sign", "amc_tasks.recordings.selection:sign", on_driver=True)
@@ -79,12 +81,14 @@ class Sources:
         self, p: Settings, synthetic: Synthetic, signal: Callable[[Any], Column], unit_power: bool = False
     ) -> None:
         self._p, self._signal, self._unit_power = p, signal, unit_power
+        self._samples: dict[Any, int] = {}
         self.most_test_frames = 0  # a bound for any class, once `test` has been called
         self.is_synthetic = (p.data == SYNTHETIC) & p.test_data.isnull()  # training and test frames alike
         self._snr_db = snr_range(p, "data_snr_db")
         self._test_snr_db = snr_range(p, "test_data_snr_db") or self._snr_db
         self._recording = each(lambda path, length: self._open("data", path, length), p.data, p.frame_length)
         summaries = each(lambda r: r and self._summary(r, p.modulations.item(), self._snr_db), self._recording)
+        self._largest_class = each(lambda s: s and s.largest_class, summaries)
         self.classes = self._agree_on_classes(summaries, synthetic.classes)
         self.length = p.default("frame_length", each(lambda s: s.frame_length if s else 128, summaries))
         self.frame_norm = each(lambda s: s and s.frame_norm, summaries)
@@ -106,6 +110,10 @@ class Sources:
         """The frames to test on: all of them, or those at one SNR."""
         return self._tested(each(lambda label: None if label is None else (label, label), snr_db), margin, scale)
 
+    def samples_in(self, frames: Column) -> Column:
+        """About how many samples a column of frames holds, margins left out. It depends on no other frames."""
+        return each(self._samples.get, frames)
+
     def _tested(self, snr_db: Column, margin: Column, scale: Column, setting: str = "test_snr_db") -> Column:
         def frames(recording: Any, other: Any, snr_db: Any, count: Any, trained: Any, seed: int, **shape: Any) -> Any:
             if not (recording or other):
@@ -123,7 +131,7 @@ class Sources:
                     for s in ("train", "validation")
                 ]
                 part = self._read(recording, "test", labels, count, seed, seen)
-            return self._recorded(part, count, **shape)
+            return self._recorded(part, count, held if other else held * _SHARES["test"], **shape)
 
         p = self._p
         trained = each(
@@ -140,36 +148,44 @@ class Sources:
         return each(lambda other, **frames: other and _SCALE(**frames), self._p.test_data, frames=reference, like=train)
 
     def _for_training(self, split: str, margin: Column, most: Column) -> Column:
-        def frames(recording: Any, other: Any, trained: Any, most: Any, seed: int, length: int, margin: int) -> Any:
+        def frames(recording: Any, other: Any, held: Any, trained: Any, most: Any, seed: int, **shape: Any) -> Any:
             count = _count(split, trained)
             kept = min(filter(None, (count, most)), default=None)
             if not recording:
-                return self._generated(split, None, kept, seed, length, margin)
+                return self._generated(split, None, kept, seed, **shape)
             avoid = [_SIGN(recording=other, classes=self.classes)] if other else []
             part = self._read(recording, split, self._snr_db, count, seed, avoid)
-            return self._recorded(part, kept, length=length, margin=margin)
+            return self._recorded(part, kept, held * _SHARES[split], **shape)
 
         p = self._p
         other = each(lambda recording, other: recording and other, self._recording, self._test_recording)
-        return each(frames, self._recording, other, p.train_frames, most, p.seed, self.length, margin)
+        columns = (self._recording, other, self._largest_class, p.train_frames, most, p.seed)
+        return each(frames, *columns, length=self.length, margin=margin)
 
     def _generated(self, split: str, snr_db: Any, count: Any, seed: int, length: int, margin: int) -> Any:
         blocks, per_shard = math.ceil(count / BLOCK), max(1, _SHARD_SAMPLES // (BLOCK * (length + 2 * margin)))
         same = {"source": self._signal(snr_db), "split": split, "length": length, "margin": margin, "seed": seed}
+        sizes = {first: min(per_shard, blocks - first) for first in range(0, blocks, per_shard)}
+        block_s = _GENERATE_S_PER_SAMPLE * BLOCK * (length + 2 * margin)
         shards = [
-            _GENERATE(modulation=name, first_block=first, blocks=min(per_shard, blocks - first), **same)
+            _GENERATE(Effort(size * block_s), modulation=name, first_block=first, blocks=size, **same)
             for name in self.classes
-            for first in range(0, blocks, per_shard)
+            for first, size in sizes.items()
         ]
-        return warm(_ASSEMBLE, parts=shards, classes=self.classes, count=count, length=length, margin=margin)
+        return self._assembled(shards, count, count, length=length, margin=margin)
 
     def _read(self, recording: Any, split: str | None, snr_db: Any, count: Any, seed: int, avoid: Sequence[Any]) -> Any:
         return _READ(
             recording=recording, classes=self.classes, snr_db=snr_db, split=split, count=count, seed=seed, avoid=avoid
         )
 
-    def _recorded(self, part: Any, count: Any, **shape: Any) -> Any:
-        return warm(_ASSEMBLE, parts=[part], classes=self.classes, count=count, unit_power=self._unit_power, **shape)
+    def _recorded(self, part: Any, count: Any, held: float, **shape: Any) -> Any:
+        return self._assembled([part], count, min(held, count or held), unit_power=self._unit_power, **shape)
+
+    def _assembled(self, parts: Sequence[Any], count: Any, expected: float, **shape: Any) -> Any:
+        frames = warm(_ASSEMBLE, parts=parts, classes=self.classes, count=count, **shape)
+        self._samples[frames] = math.ceil(expected) * len(self.classes) * shape["length"]
+        return frames
 
     def _open(self, name: str, path: str | None, length: int | None) -> Any:
         if path is None or (name, path) == ("data", SYNTHETIC):

@@ -1,6 +1,7 @@
 """Writes trained models and keys as files that need nothing of ours to load."""
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,8 @@ def extract(stored: Stored, folder: Path) -> Path:
         network = stored.function("network")(length, len(arrays["classes"]))
         network.load_state_dict(from_arrays(arrays, "weights/"), assign=True)  # in their plain layout
         model, any_batch = _OnReals(network).eval().requires_grad_(False), ({0: torch.export.Dim.DYNAMIC},)
-        torch.export.save(
-            torch.export.export(model, (torch.ones(2, length, 2),), dynamic_shapes=any_batch), stem.with_suffix(".pt2")
-        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The tensor attributes .*_flat_weights")  # PyTorch's own LSTM
+            program = torch.export.export(model, (torch.ones(2, length, 2),), dynamic_shapes=any_batch)
+        torch.export.save(program, stem.with_suffix(".pt2"))
     return stem

@@ -1,0 +1,1 @@
+"""What a grid needs done: in which order, and for how long."""

@@ -1,0 +1,1 @@
+"""One submit at work."""

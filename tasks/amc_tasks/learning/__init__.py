@@ -1,0 +1,1 @@
+"""Training a network, and putting it to work."""

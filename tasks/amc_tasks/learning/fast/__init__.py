@@ -1,0 +1,1 @@
+"""The tuned path. Every private PyTorch call is here, and runs only if `probe` has seen it work."""
