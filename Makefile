@@ -18,6 +18,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: $(INSTALLED)
 	{ sed '/^## /,$$d' docs/parameters.md; $(BIN)/sweep params eavesdropper --markdown; echo; \

@@ -1,7 +1,7 @@
 import sys
 from importlib import import_module
 
-from amc_sweep.worker import cpu_name, library_versions
+from amc_sweep.workers.worker import cpu_name, library_versions
 from amc_tasks.learning.fast.probe import tuned_cpu
 
 BENCHMARKS = [

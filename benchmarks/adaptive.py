@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import amc_sweep
-from amc_tasks.frames import Frames
-from amc_tasks.scores import score
+from amc_tasks.core.frames import Frames
+from amc_tasks.metrics.scores import score
 from benchmarks.common import MAIN_GRID, main_grid
 
 HALF_WIDTH, TRIALS = 0.01, 4000

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from amc_tasks.attacks import gradient
+from amc_tasks.attacks.evaluator import perturb
 from amc_tasks.learning.classifier import Classifier
-from amc_tasks.transfer.attacks import gradient
-from amc_tasks.transfer.perturb import perturb
 from benchmarks import training
 
 EPOCHS = {"fcnn": 10, "cnn": 2, "resnet": 3, "compact": 8}  # recurrent networks decide in fp32 alone

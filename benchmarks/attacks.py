@@ -6,10 +6,11 @@ import foolbox
 import numpy as np
 import torch
 
+from amc_tasks.attacks import gradient
+from amc_tasks.attacks.evaluator import perturb
 from amc_tasks.learning.classifier import Classifier
-from amc_tasks.transfer.attacks import gradient
+from amc_tasks.metrics.judging import judge
 from amc_tasks.transfer.classify import classify
-from amc_tasks.transfer.perturb import perturb
 from benchmarks import plain, training
 from benchmarks.common import batched, fastest, report
 
@@ -24,7 +25,7 @@ def main() -> None:
         for f in ("iq", "dft")
     ]
     plains = [plain.with_weights_of(target.network, "cnn", 128, 4).eval().requires_grad_(False) for target in targets]
-    found = []
+    judges, found = [partial(judge, classifier=target, half_width=None, metrics=()) for target in targets], []
     probe = torch.randn(256, 128, 2, requires_grad=True)
     sizes = (16, 32, 64, 256)
     seconds = fastest(*(lambda n=n: [plains[0](part).sum().backward() for part in probe.split(n)] for n in sizes))
@@ -33,9 +34,7 @@ def main() -> None:
     def ours() -> None:
         def accuracies(attack: partial[torch.Tensor], budgets: np.ndarray, made_for: float | None) -> list[np.ndarray]:
             perturbation = perturb(attack, targets[0], test, made_for, None, seed=0)
-            return [
-                classify(target, test, perturbation, None, budgets, budgets * np.nan)["accuracy"] for target in targets
-            ]
+            return [classify(own, test, perturbation, budgets, budgets * np.nan)["accuracy"] for own in judges]
 
         bim = partial(gradient.bim, norm="l2", steps=10, bim_alpha=None)
         by_budget = [accuracies(bim, BUDGETS[[n]], budget) for n, budget in enumerate(BUDGETS)]

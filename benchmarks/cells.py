@@ -10,7 +10,7 @@ import pipefunc
 import xarray as xr
 import xyzpy
 
-from amc_sweep.executor import local_cores
+from amc_sweep.workers.placement import local_cores
 from benchmarks.common import ROOT, report, sweep, timed, write_grid
 
 SIDE, PEER_SIDE = 1000, 200

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -19,12 +20,14 @@ import psutil
 import torch
 import xarray as xr
 
-from amc_sweep import task, worker
-from amc_sweep.inventory import Inventory
-from amc_sweep.nodes import Job
-from amc_sweep.plan import make_plan
-from amc_sweep.request import Request
+from amc_sweep.core.nodes import Parcel
+from amc_sweep.grids.request import Request
+from amc_sweep.planning.inventory import Inventory
+from amc_sweep.planning.plan import make_plan
+from amc_sweep.workers import task, worker
 from amc_tasks.learning.hardware import assigned_device
+from amc_tasks.signals.catalogue import MODULATIONS
+from amc_tasks.signals.modulators import Modulator
 
 ROOT = Path(__file__).parents[1]
 MAIN_GRID = ROOT / "grids" / "eve_vs_power.yaml"
@@ -76,6 +79,10 @@ def sweep(*arguments: object, cores: int | None = None) -> tuple[float, float]:
     return time.perf_counter() - started, peak_kb / 1000
 
 
+def modulation(name: str) -> Callable[[], Modulator]:
+    return pkgutil.resolve_name(MODULATIONS[name].code)
+
+
 def write_grid(folder: Path, grid: dict[str, Any]) -> Path:
     (folder / "grid.yaml").write_text(json.dumps(grid))
     return folder / "grid.yaml"
@@ -94,12 +101,12 @@ class MainGrid:
     def result(self) -> xr.Dataset:
         return xr.open_zarr(self.folder / "out.zarr").load()
 
-    def jobs(self, stage: str) -> list[Job]:
+    def parcels(self, stage: str) -> list[Parcel]:
         return list(self.inventory.plan.ledgers[stage].cells)
 
-    def arguments_of(self, job: Job) -> dict[str, Any]:
-        """What the job's function receives on a worker."""
-        return worker.resolve_arguments(job, self.inventory.cache, self.inventory.lineage(job))
+    def arguments_of(self, parcel: Parcel) -> dict[str, Any]:
+        """What the parcel's function receives on a worker."""
+        return worker.resolve_arguments(parcel, self.inventory.cache, self.inventory.lineage(parcel))
 
     def copy_without_tables(self, target: Path) -> Path:
         ignore = shutil.ignore_patterns(*TABLES)

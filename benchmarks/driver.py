@@ -6,8 +6,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import amc_sweep
-from amc_sweep import scheduler
-from amc_sweep.running import queue
+from amc_sweep.running import queue, scheduler
 from benchmarks.common import ROOT
 
 BATCHES = 3000

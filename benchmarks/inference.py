@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 import torch
 
-from amc_sweep.code import load
+from amc_sweep.core.code import load
 from benchmarks import plain
 from benchmarks.common import batched, fastest, main_grid, report
 
@@ -28,11 +28,11 @@ def _compare(model: str) -> None:
     stream, agreeing, frames = np.random.default_rng(0), 0, 0
     for stage in ("eve", "bob"):
         ledger, ours_s, plain_s = grid.inventory.plan.ledgers[stage], 0.0, 0.0
-        for job, cells in ledger.cells.items():
-            given, rows = grid.arguments_of(job), stream.integers(cells.start, cells.stop, 3)
-            classifier, heard = given["classifier"], []
+        for parcel, cells in ledger.cells.items():
+            given, rows = grid.arguments_of(parcel), stream.integers(cells.start, cells.stop, 3)
+            classifier, heard = given["judge"].keywords["classifier"], []
             evaluate = partial(
-                load(job.code), **given, **{name: column[rows] for name, column in ledger.columns.items()}
+                load(parcel.code), **given, **{name: column[rows] for name, column in ledger.columns.items()}
             )
             classifier.decide = lambda x, own=classifier.decide, heard=heard: heard.append(x.reshape(-1, 128)) or own(x)
             evaluate()

@@ -13,7 +13,7 @@ import numpy as np
 import xyzpy
 
 from amc_cluster.connect import ray_executor
-from amc_sweep.executor import Placement, local_cores
+from amc_sweep.workers.placement import Placement, local_cores
 from benchmarks import peer
 from benchmarks.common import MAIN_GRID, ROOT, main_grid, report, sweep
 from benchmarks.inference import best_batch

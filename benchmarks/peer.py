@@ -20,8 +20,8 @@ WINDOW = slice(128, 256)
 
 
 def export(path: Path, grid: MainGrid, batch: int) -> None:
-    result, job = grid.result(), grid.jobs("eve")[0]
-    eve, link = grid.arguments_of(job), grid.arguments_of(job.arguments["hearing"])["link"]
+    result, parcel = grid.result(), grid.parcels("eve")[0]
+    eve, link = grid.arguments_of(parcel), grid.arguments_of(parcel.arguments["hearing"])["link"]
     frames = link.frames
     keys = {
         (attack, beta): [result[name].sel(attack=attack, beta=beta).values for name in ("key_taps", "key_waveform")]
@@ -29,7 +29,7 @@ def export(path: Path, grid: MainGrid, batch: int) -> None:
         for beta in result["beta"].values.tolist()
     }
     shifts = frames.random(0, "key shift", lambda stream: stream.integers(128, size=128))
-    network = plain.with_weights_of(eve["classifier"].network, grid.model, 128, 6).eval()
+    network = plain.with_weights_of(eve["judge"].keywords["classifier"].network, grid.model, 128, 6).eval()
     torch.save([network, batch, keys, frames.bursts[:, :256], frames.labels, link.noise(128)[:, :256], shifts], path)
 
 

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 
 import xarray as xr
 
-from amc_sweep import run
-from amc_sweep.display import Display, StageProgress, TimeLeft
-from amc_sweep.executor import Placement
-from amc_sweep.request import Request
+from amc_sweep.grids.request import Request
+from amc_sweep.running import run
+from amc_sweep.running.display import Display, StageProgress, TimeLeft
+from amc_sweep.workers.placement import Placement
 from benchmarks.common import MAIN_GRID
 
 

@@ -5,9 +5,9 @@ from unittest.mock import MagicMock
 
 import numpy as np
 
+from amc_tasks.eavesdropper.parameters import SYNTHETIC
 from amc_tasks.signals import generator
-from amc_tasks.wiring.sources import SYNTHETIC_CLASSES
-from benchmarks.common import fastest, report
+from benchmarks.common import fastest, modulation, report
 
 FRAMES = 1024
 
@@ -30,8 +30,8 @@ def main() -> None:
                 shift_keyed(2, kind, samples, 8, stream)
 
     def ours() -> None:
-        for name in SYNTHETIC_CLASSES:
-            generator.draw(generator.clean, name, "train", 0, FRAMES // 128, 128, 0, 0)
+        for name in SYNTHETIC.classes:
+            generator.draw(generator.clean, modulation(name), name, "train", 0, FRAMES // 128, 128, 0, 0)
 
     ours_s, framed_s, streamed_s = fastest(ours, lambda: theirs(FRAMES), lambda: theirs(1))
     report("8,192 frames", ours_s, "TorchSig, a call for each frame", framed_s)

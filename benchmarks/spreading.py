@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import xarray as xr
 
-from amc_sweep.executor import local_cores
+from amc_sweep.workers.placement import local_cores
 from benchmarks.common import report, sweep, write_grid
 
 FIXED = {"attack": "pgd", "steps": 1, "restarts": 1, "train_frames": 1500, "epochs": 2}

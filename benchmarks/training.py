@@ -5,24 +5,28 @@ from importlib import import_module
 
 import torch
 
-from amc_sweep.executor import local_cores
-from amc_tasks.frames import Frames, assemble
+from amc_sweep.workers.placement import local_cores
+from amc_tasks.channels.radioml import radioml
+from amc_tasks.core.frames import Frames, assemble
+from amc_tasks.core.units import mean_power
 from amc_tasks.learning.training import fit
 from amc_tasks.models.catalogue import MODELS
 from amc_tasks.models.network import Network
-from amc_tasks.signals import generator, radioml
-from amc_tasks.units import mean_power
+from amc_tasks.signals import generator
+from amc_tasks.transfer import reception
 from amc_tasks.wiring.classifiers import pieces_of
 from benchmarks import plain
-from benchmarks.common import batched, fastest, on_cores, report
+from benchmarks.common import batched, fastest, modulation, on_cores, report
 
 CLASSES = ("CPFSK", "GFSK", "PAM4", "QPSK")
 EPOCHS = {"cnn": 2, "fcnn": 20, "rnn": 2, "crnn": 2}
 
 
 def frames(split: str, blocks: int) -> Frames:
-    source = partial(radioml.received, snr_db=(18, 18))
-    return assemble([generator.draw(source, c, split, 0, blocks, 128, 0, 0) for c in CLASSES], CLASSES, None, 128, 0)
+    source = partial(reception.received, channel=radioml, reach=8, snr_db=(18, 18))
+    return assemble(
+        [generator.draw(source, modulation(c), c, split, 0, blocks, 128, 0, 0) for c in CLASSES], CLASSES, None, 128, 0
+    )
 
 
 def network(name: str, features: str = "iq") -> partial[Network]:

@@ -18,11 +18,11 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from amc_sweep import worker
-from amc_sweep.cache import Cache
-from amc_sweep.code import load
-from amc_sweep.executor import local_cores
-from amc_sweep.nodes import Job
+from amc_sweep.caching.cache import Cache
+from amc_sweep.core.code import load
+from amc_sweep.core.nodes import Parcel
+from amc_sweep.workers import worker
+from amc_sweep.workers.placement import local_cores
 from amc_tasks.learning.muon import Muon
 from benchmarks import peer, plain
 from benchmarks.common import MainGrid, batched, main_grid, report, timed
@@ -47,7 +47,7 @@ def main() -> None:
 
 
 def _training_s(grid: MainGrid, epochs: int) -> float:
-    given = grid.arguments_of(grid.jobs("train")[0])
+    given = grid.arguments_of(grid.parcels("train")[0])
     model = plain.with_weights_of(given["network"](128, 6), grid.model, 128, 6, 0.2 * (grid.model == "cnn"))
     hidden = [p for p in model.parameters() if p.ndim > 1][:-1] if given["optimiser"] == "muon" else []
     muons = {p: Muon(p.view(len(p), -1)) for p in hidden}  # PyTorch's own is slower: it needs bf16
@@ -87,7 +87,7 @@ def _keys_and_cells_s(grid: MainGrid, count: int) -> dict[str, float]:
     data, cells = grid.folder / "peer.pt", peer.distinct_cells(grid)
     peer.export(data, grid, best_batch(grid.model))
     sample = [cells[n] for n in np.random.default_rng(0).choice(len(cells), count, replace=False)]
-    keys = sorted(grid.jobs("craft"), key=lambda job: -job.effort.seconds)
+    keys = sorted(grid.parcels("craft"), key=lambda parcel: -parcel.effort.seconds)
     with ProcessPoolExecutor(local_cores(), multiprocessing.get_context("spawn")) as pool:
 
         def finish(calls: list[Any]) -> None:
@@ -95,15 +95,17 @@ def _keys_and_cells_s(grid: MainGrid, count: int) -> dict[str, float]:
                 future.result()
 
         evaluations = [partial(peer.accuracy, str(data), **cell) for cell in sample]
-        crafts = [partial(_craft, job, grid.inventory.cache.location, grid.inventory.lineage(job)) for job in keys]
+        crafts = [
+            partial(_craft, parcel, grid.inventory.cache.location, grid.inventory.lineage(parcel)) for parcel in keys
+        ]
         finish(evaluations[:20] + crafts[-2:] * local_cores())
         return {"keys": timed(lambda: finish(crafts)), "cells": timed(lambda: finish(evaluations)) * len(cells) / count}
 
 
-def _craft(job: Job, cache: str, lineage: dict[str, str]) -> None:
+def _craft(parcel: Parcel, cache: str, lineage: dict[str, str]) -> None:
     """Our own algorithm, on plain PyTorch."""
-    classifier = job.arguments["classifier"]
+    classifier = parcel.arguments["classifier"]
     in_fp32 = replace(classifier, arguments={**classifier.arguments, "precision": "fp32"})
-    job = replace(job, arguments={**job.arguments, "classifier": in_fp32})
+    parcel = replace(parcel, arguments={**parcel.arguments, "classifier": in_fp32})
     with threadpool_limits(1):
-        load(job.code)(**worker.resolve_arguments(job, Cache(cache), lineage))
+        load(parcel.code)(**worker.resolve_arguments(parcel, Cache(cache), lineage))

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import tiny
 from hypothesis import HealthCheck, settings
 from support import Lab
 
@@ -27,3 +28,13 @@ def lab(tmp_path, monkeypatch):
     lab = Lab(tmp_path)
     yield lab
     lab.end_own_processes()
+
+
+@pytest.fixture(scope="session")
+def run_eavesdropper(tmp_path_factory):
+    return tiny.runner(tiny.EAVESDROPPER, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def run_transfer(tmp_path_factory):
+    return tiny.runner(tiny.TRANSFER, tmp_path_factory)

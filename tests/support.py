@@ -16,13 +16,13 @@ import xarray as xr
 from click.testing import CliRunner
 
 import amc_sweep
-from amc_sweep.cache import Cache
-from amc_sweep.cli import main
-from amc_sweep.grid import read_grid
-from amc_sweep.inventory import Inventory
-from amc_sweep.ledger import COMPLETE
-from amc_sweep.plan import Plan
-from amc_sweep.request import Request
+from amc_sweep.caching.cache import Cache
+from amc_sweep.cli.main import main
+from amc_sweep.grids.grid import read_grid
+from amc_sweep.grids.request import Request
+from amc_sweep.planning.inventory import Inventory
+from amc_sweep.planning.ledger import COMPLETE
+from amc_sweep.planning.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 TOY = ROOT / "tests" / "toys" / "toy.py"
@@ -111,8 +111,8 @@ class Lab:
         Inventory(plan)
         names = set()
         for stage, ledger in plan.ledgers.items():
-            for job, cells in ledger.cells.items():
-                given = job.arguments["model"].arguments if stage == "score" else job.arguments
+            for parcel, cells in ledger.cells.items():
+                given = parcel.arguments["model"].arguments if stage == "score" else parcel.arguments
                 label = " ".join(str(given[name]) for name in ("seed", "size") if name in given)
                 for cell in np.flatnonzero(ledger.status[cells] == COMPLETE) + cells.start:
                     names.add(" ".join([stage, label, *(f"{column[cell]:g}" for column in ledger.columns.values())]))

@@ -15,7 +15,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from amc_cluster.embedded import PLUGIN_PATH, REAL_HOME
-from amc_sweep.cli import main
+from amc_sweep.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 RAYCLUSTER, RAYJOB = ROOT / "cluster/kuberay/raycluster.yaml", ROOT / "cluster/kuberay/rayjob.yaml"

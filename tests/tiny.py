@@ -1,16 +1,24 @@
 """Grids and frames that are real but take seconds."""
 
+import pkgutil
 from functools import cache, partial
 from importlib import import_module
 
 import numpy as np
+import torch
 
 import amc_sweep
+from amc_tasks.channels import flat
+from amc_tasks.channels.radioml import radioml
+from amc_tasks.core.frames import assemble
+from amc_tasks.core.randomness import complex_normal, rng
 from amc_tasks.eavesdropper.link import Link
-from amc_tasks.frames import assemble
+from amc_tasks.learning.classifier import Decider
 from amc_tasks.learning.training import fit
 from amc_tasks.models.network import Network
-from amc_tasks.signals import generator, radioml
+from amc_tasks.signals import generator
+from amc_tasks.signals.catalogue import MODULATIONS
+from amc_tasks.transfer import reception
 
 CLASSES = ("BPSK", "QPSK", "GFSK")
 _SMALL = {"modulations": CLASSES, "model": "fcnn", "train_frames": 512, "test_frames": 60, "epochs": 6}
@@ -26,13 +34,19 @@ TRANSFER = {
 }
 
 
+def function_of(option, **changes):
+    """A catalogue entry's function, with its defaults."""
+    return partial(pkgutil.resolve_name(option.code), **{own.name: own.default for own in option.parameters} | changes)
+
+
 def frames(count, classes=CLASSES, margin=0, split="test", length=128, source=generator.clean):
-    parts = [generator.draw(source, name, split, 0, -(-count // 128), length, margin, seed=0) for name in classes]
+    shape = {"first_block": 0, "blocks": -(-count // 128), "length": length, "margin": margin, "seed": 0}
+    parts = [generator.draw(source, function_of(MODULATIONS[name]), name, split, **shape) for name in classes]
     return assemble(parts, tuple(classes), count, length, margin)
 
 
 def recording(count=600, labels=(18,), split="recorded"):
-    drawn = frames(count, split=split, source=partial(radioml.received, snr_db=(30, 30)))
+    drawn = frames(count, split=split, source=partial(reception.received, channel=radioml, reach=8, snr_db=(30, 30)))
     return {"X": drawn.bursts, "y": np.array(CLASSES)[drawn.labels], "snr": np.resize(labels, len(drawn))}
 
 
@@ -63,7 +77,24 @@ def weights(name):
 
 
 def link(scheme, frames, listener="bob", k_factor=None, carrier_offset=0):
-    return Link(frames, scheme, listener, k_factor, carrier_offset, seed=0)
+    channel = None if k_factor is None else partial(flat.rician, rician_k=k_factor)
+    return Link(frames, channel, 0, listener, scheme, carrier_offset)
+
+
+class LinearModel(Decider):
+    """Class 1 leads by Re⟨w, x⟩ + bias."""
+
+    device, batch_size, precisions = torch.device("cpu"), 32, ("fp32",)
+
+    def __init__(self, seed=0, bias=0.0, gain=1):
+        self.weights, self.bias = gain * complex_normal(rng(seed, "weights"), 128), bias
+
+    def __call__(self, frames):
+        lead = (frames * torch.tensor(self.weights).conj()).real.sum(1) + self.bias
+        return torch.stack([0 * lead, lead], 1)
+
+    def logits(self, frames, precision):
+        return self(frames)
 
 
 def runner(base, tmp_path_factory):

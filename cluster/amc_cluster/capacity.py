@@ -7,9 +7,9 @@ from collections.abc import Callable
 import ray
 from ray.autoscaler.sdk import request_resources
 
-from amc_sweep.errors import SweepError
-from amc_sweep.executor import Placement
-from amc_sweep.nodes import Stage
+from amc_sweep.core.errors import SweepError
+from amc_sweep.core.nodes import Stage
+from amc_sweep.workers.placement import Placement
 
 _LOOK_EVERY_S = 1.0
 _REPORT_LAG_S = 0.3  # before Ray shows as free what a task has just given back

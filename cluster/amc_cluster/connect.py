@@ -16,8 +16,9 @@ from unittest.mock import patch
 import amc_cluster
 import amc_sweep
 from amc_cluster.embedded import PRIVATE, embedded_ray
-from amc_sweep.errors import InputError, SweepError
-from amc_sweep.executor import Executor, Placement
+from amc_sweep.core.errors import InputError, SweepError
+from amc_sweep.workers.executor import Executor
+from amc_sweep.workers.placement import Placement
 
 _FAREWELL_S = 5.0
 OWN_PACKAGES = [Path(package.__path__[0]) for package in (amc_sweep, amc_cluster)]

@@ -13,8 +13,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from amc_cluster.keeper import end_session
-from amc_sweep.errors import SweepError
-from amc_sweep.executor import local_cores
+from amc_sweep.caching.storage import writing_whole
+from amc_sweep.core.errors import SweepError
+from amc_sweep.workers.placement import local_cores
 
 REAL_HOME, PLUGIN_PATH = "AMC_SWEEP_HOME", "AMC_SWEEP_PLUGIN_PATH"  # read by workers
 PRIVATE = {
@@ -82,10 +83,8 @@ def _token_environment() -> dict[str, str]:
     try:
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-                draft.write(secrets.token_hex(32))
-                draft.flush()
-                path.hardlink_to(draft.name)  # whole or absent, even with two submits at once
+            with suppress(FileExistsError), writing_whole(path, exclusive=True, mode=0o600) as file:
+                file.write(secrets.token_hex(32).encode())  # of two submits at once, the first wins
     except OSError as error:
         raise SweepError(f"cannot write Ray's token to {path}: {error.strerror}; set RAY_AUTH_TOKEN") from None
     return {"RAY_AUTH_TOKEN_PATH": str(path)}

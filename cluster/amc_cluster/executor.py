@@ -12,10 +12,10 @@ import ray
 
 from amc_cluster import workers
 from amc_cluster.capacity import Capacity
-from amc_sweep.errors import SweepError
-from amc_sweep.executor import Placement
-from amc_sweep.nodes import Stage
-from amc_sweep.worker import Batch, Outcome
+from amc_sweep.core.errors import SweepError
+from amc_sweep.core.nodes import Stage
+from amc_sweep.workers.placement import Placement
+from amc_sweep.workers.worker import Batch, Outcome
 
 _IDLE_ACTOR_S = 5.0
 
@@ -52,7 +52,7 @@ class RayExecutor:
         return self._capacity.on_one_node(wanted, self._busy_cores + len(self._idle))
 
     def submit(self, batch: Batch) -> None:
-        stage, actor = batch.job.stage, None
+        stage, actor = batch.parcel.stage, None
         if self._capacity.on_gpu(stage):
             actor = self._idle.pop()[0] if self._idle else self._gpu_worker.options(**self._capacity.gpu_slot).remote()
             reference = actor.run.options(name=stage.name).remote(batch)
@@ -67,7 +67,7 @@ class RayExecutor:
 
     def collect(self, timeout_s: float, meanwhile: Callable[[], None]) -> list[tuple[Batch, Outcome]]:
         self._capacity.refresh()
-        for stage in {call.batch.job.stage for call in self._calls.values()}:
+        for stage in {call.batch.parcel.stage for call in self._calls.values()}:
             self._capacity.want(stage, self._busy_like(stage))  # its node may be gone
         for reference, call in self._calls.items():
             if call.batch.cores > max(1, self._capacity.largest_node):  # Ray would hold it for ever

@@ -18,7 +18,7 @@ from ray.exceptions import AuthenticationError
 from ray.job_submission import JobStatus, JobSubmissionClient
 
 from amc_cluster.connect import OWN_PACKAGES, WRONG_TOKEN, require_listener
-from amc_sweep.errors import InputError, SweepError
+from amc_sweep.core.errors import InputError, SweepError
 
 OLDEST_RAY = (2, 61)
 _POLL_S = 0.5
@@ -100,6 +100,4 @@ class Jobs:
             raise SweepError(WRONG_TOKEN.format(address=self._address)) from None
         except (OSError, RuntimeError, ValueError) as error:
             cause = " ".join(str(error).split())[:300]
-            if re.search(r"code 40[13]|Unauthorized|Forbidden", cause):
-                raise SweepError(WRONG_TOKEN.format(address=self._address)) from None
             raise SweepError(f"the Jobs API at {self._address} failed: {cause}") from None

@@ -6,8 +6,8 @@ import sys
 import ray
 
 from amc_cluster.embedded import PLUGIN_PATH, REAL_HOME
-from amc_sweep import worker
-from amc_sweep.worker import Batch, Outcome
+from amc_sweep.workers import worker
+from amc_sweep.workers.worker import Batch, Outcome
 
 
 class CellsFailed(Exception):

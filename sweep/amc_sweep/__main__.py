@@ -1,4 +1,4 @@
-from amc_sweep.cli import main
+from amc_sweep.cli.main import main
 
 if __name__ == "__main__":
     main(prog_name="sweep")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from amc_sweep.cli import grid_options
+from amc_sweep.cli.options import grid_options
 
 
 @click.command()
@@ -27,12 +27,12 @@ def inspect(file: Path) -> None:
 def extract(grid: str, cache: str, overrides: tuple[str, ...], out: Path) -> None:
     """Copy a grid's trained models and keys out of the cache, for use elsewhere."""
     from amc_sweep import InputError
-    from amc_sweep.stored import stored_artifacts
+    from amc_sweep.planning.artifacts import cached_artifacts
     from amc_tasks.learning import extraction
 
-    for stored in stored_artifacts(grid, overrides, cache, extraction.KINDS):
+    for cached in cached_artifacts(grid, overrides, cache, extraction.KINDS):
         try:
-            stem = extraction.extract(stored, out)
+            stem = extraction.extract(cached, out)
         except OSError as error:
             raise InputError(f"cannot write to {out}: {error.strerror}") from None
-        click.echo("  ".join([f"{stem}.*", *(f"{name}={value}" for name, value in stored.coordinates.items())]))
+        click.echo("  ".join([f"{stem}.*", *(f"{name}={value}" for name, value in cached.coordinates.items())]))

@@ -17,7 +17,7 @@ import pytest
 import xarray as xr
 from support import assert_same_values, assert_toy_values, wait_for
 
-from amc_sweep.executor import local_cores
+from amc_sweep.workers.placement import local_cores
 
 AXES = {"seed": [0, 1], "x": list(range(1, 31))}
 # A network of its own, with an outward-looking address and a default route that lead nowhere.

@@ -22,7 +22,7 @@ from tiny import EAVESDROPPER, TRANSFER, write_recording
 from trial_cluster import S3, Cluster, free_ports
 
 import amc_sweep
-from amc_sweep import record
+from amc_sweep.caching import record
 
 pytestmark = pytest.mark.slow
 AXES = {"seed": [0, 1], "x": list(range(1, 41))}
@@ -282,7 +282,7 @@ def test_a_cluster_out_of_reach_is_named_and_the_last_result_stays(lab, cluster,
 
 def test_another_ray_version_is_named_and_the_last_result_stays(lab, cluster):
     good = lab.submit(x=[1])
-    older = "import ray; ray.__version__ = '2.0.0'; from amc_sweep.cli import main; main()"
+    older = "import ray; ray.__version__ = '2.0.0'; from amc_sweep.cli.main import main; main()"
     command = [sys.executable, "-c", older, "submit", lab.grid(x=[2]), "--address", cluster.address]
     refusal = subprocess.run(command, env=os.environ | cluster.env, capture_output=True, text=True)
     assert refusal.returncode == 2

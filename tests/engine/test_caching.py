@@ -8,8 +8,8 @@ import xarray as xr
 from support import TOY, assert_same_values, assert_toy_values, invoke
 
 import amc_sweep
-from amc_sweep import record
-from amc_sweep.storage import Folder
+from amc_sweep.caching import record
+from amc_sweep.caching.storage import Folder
 
 AXES = {"seed": [0, 1], "x": [0, 1, 2], "y": [1, 2]}
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 from support import ROOT, invoke
 
-from amc_sweep import ranges
+from amc_sweep.grids import ranges
 
 CLEAN = """\
 study: eavesdropper

@@ -10,13 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, TOY, invoke
 
-from amc_sweep import bind, code
-from amc_sweep.cache import Cache
-from amc_sweep.distinct import distinct
-from amc_sweep.errors import SweepError
-from amc_sweep.grid import read_grid
-from amc_sweep.plan import Plan
-from amc_sweep.request import Request
+from amc_sweep import bind
+from amc_sweep.caching.cache import Cache
+from amc_sweep.core import code
+from amc_sweep.core.distinct import distinct
+from amc_sweep.core.errors import SweepError
+from amc_sweep.grids.grid import read_grid
+from amc_sweep.grids.request import Request
+from amc_sweep.planning.plan import Plan
 
 
 def axis(values):
@@ -34,7 +35,9 @@ def test_the_plan_matches_brute_force(seeds, sizes, xs, ys):
     points = list(itertools.product(*map(sorted, (ys, seeds, xs, sizes))))
     wanted = [(seed, size, x, y if x > 0 else None) for y, seed, x, size in points]
     models = [
-        job.arguments["model"].arguments for job, cells in ledger.cells.items() for _ in range(cells.start, cells.stop)
+        parcel.arguments["model"].arguments
+        for parcel, cells in ledger.cells.items()
+        for _ in range(cells.start, cells.stop)
     ]
     cells = [
         (model["seed"], model["size"], x, None if np.isnan(y) else y)
@@ -59,13 +62,13 @@ arguments = st.dictionaries(
 
 @given(arguments, arguments)
 def test_keys_are_equal_exactly_when_arguments_are(first, second):
-    keys = [bind("amc_tasks.units:to_db", **given).key for given in (first, second)]
+    keys = [bind("amc_tasks.core.units:to_db", **given).item().cache_key for given in (first, second)]
     assert (keys[0] == keys[1]) == (first == second)
 
 
 def test_a_key_is_the_same_on_an_axis_and_fixed():
-    on_axis = bind("amc_tasks.units:to_db", power=xr.DataArray([10.0, 0.5], dims="x"))
-    assert on_axis.values[0].key == bind("amc_tasks.units:to_db", power=10).key
+    on_axis = bind("amc_tasks.core.units:to_db", power=xr.DataArray([10.0, 0.5], dims="x"))
+    assert on_axis.values[0].cache_key == bind("amc_tasks.core.units:to_db", power=10).item().cache_key
 
 
 def test_the_main_grid_evaluates_at_most_an_eighth_of_its_points(tmp_path):
@@ -81,7 +84,7 @@ def test_editing_an_attack_reaches_no_other_stage():
     def modules(node):
         return {module for module, _ in node.code.digests}.union(*map(modules, node.parts))
 
-    edited = [job.stage.name for job in plan.jobs if "amc_tasks.eavesdropper.keys.gaf" in modules(job)]
+    edited = [parcel.stage.name for parcel in plan.parcels if "amc_tasks.eavesdropper.keys.gaf" in modules(parcel)]
     assert "train" not in edited
     assert edited.count("craft") == edited.count("eve") == 1
 

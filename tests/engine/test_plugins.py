@@ -7,7 +7,7 @@ import pytest
 from support import invoke
 
 import amc_sweep
-from amc_sweep.errors import SweepError
+from amc_sweep.core.errors import SweepError
 
 STUDY = """
 from amc_sweep import ArtifactStage, Parameter, Study, TableStage, Variable

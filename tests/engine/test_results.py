@@ -8,7 +8,7 @@ import xarray as xr
 from support import TOY, assert_same_values, assert_toy_values, invoke, wait_for
 
 import amc_sweep
-from amc_sweep import layout
+from amc_sweep.results import layout
 
 
 def stores(lab):

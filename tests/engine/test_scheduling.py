@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from support import ROOT, invoke
 
 import amc_sweep
-from amc_sweep import worker
-from amc_sweep.inventory import Inventory
-from amc_sweep.plan import make_plan
+from amc_sweep.grids.request import Request
 from amc_sweep.planning.forecast import Forecast
+from amc_sweep.planning.inventory import Inventory
 from amc_sweep.planning.order import coarse_first, ranks
-from amc_sweep.request import Request
-from amc_sweep.scheduler import Scheduler
+from amc_sweep.planning.plan import make_plan
+from amc_sweep.running.scheduler import Scheduler
+from amc_sweep.workers import worker
 
 
 def surveyed(grid, *overrides):
@@ -38,7 +38,7 @@ class SimulatedCluster:
 
     def submit(self, batch):
         assert batch.cores <= self.slots(None, 0)
-        seconds = self._pace * batch.count * batch.job.effort.seconds / batch.cores
+        seconds = self._pace * batch.count * batch.parcel.effort.seconds / batch.cores
         outcome = replace(worker.run(batch, may_use_gpu=False), seconds=seconds, setup_s=0)
         self._running.append((self.now_s + seconds, batch, outcome))
         self.busy_s += seconds * batch.cores
@@ -76,8 +76,8 @@ def test_one_seeds_curves_are_finished_before_the_next_and_each_axis_coarsely_fi
 
 
 def test_the_transfer_study_has_an_accuracy_after_each_perturbation(lab):
-    order = list(ranks(surveyed(ROOT / "grids/frequency_defence.yaml").plan.jobs))
-    stages = "".join(job.stage.name[0] for job in order if job.stage.name != "generate")
+    order = list(ranks(surveyed(ROOT / "grids/frequency_defence.yaml").plan.parcels))
+    stages = "".join(parcel.stage.name[0] for parcel in order if parcel.stage.name != "generate")
     assert stages.count("p") > 100
     assert "ppppp" not in stages  # four shards are one perturbation
     assert "tt" not in stages
@@ -108,8 +108,8 @@ def test_with_ten_seeds_no_core_idles_and_a_wrong_guess_is_soon_corrected(lab, p
 
 def test_a_training_that_is_under_way_corrects_the_guess_for_all_that_follows(lab):
     inventory = surveyed(lab.paced_grid({"fit_s": 1}, x=list(range(100))))
-    fit, *_ = jobs = inventory.needed()
-    forecast = Forecast(inventory, jobs)
+    fit, *_ = parcels = inventory.needed()
+    forecast = Forecast(inventory, parcels)
     assert forecast.wait_s(2, {}) == (pytest.approx(10 + 0.1 + 1 / 2), True)
     forecast.preview(fit, 30)
     assert forecast.wait_s(2, {fit: 12}) == (pytest.approx(18 + 0.3 + 3 / 2), True)

@@ -11,7 +11,7 @@ from support import ROOT, TOY, invoke
 
 from amc_sweep.present import export
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:amc_sweep.result", "ignore:The data type")
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:amc_sweep.results.reader", "ignore:The data type")
 AWKWARD = ["$\\frac{$", "=1+1", "<script>alert(1)</script>", "../../x"]
 
 
@@ -125,5 +125,5 @@ def test_only_our_own_files_are_replaced(tmp_path, monkeypatch, command, written
 
 
 def test_listing_the_commands_imports_nothing_heavy():
-    code = "import sys, amc_sweep.present.commands; sys.exit(len({'matplotlib', 'xarray', 'pyarrow'} & {*sys.modules}))"
+    code = "import sys, amc_sweep.cli.main; sys.exit(len({'matplotlib', 'xarray', 'pyarrow'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

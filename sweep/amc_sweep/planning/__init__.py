@@ -1,1 +1,1 @@
-"""What a grid needs done: in which order, and for how long."""
+"""From a grid to its cells: which are needed, which are cached, in what order, and for how long."""

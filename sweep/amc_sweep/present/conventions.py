@@ -9,6 +9,8 @@ import xarray as xr
 
 from amc_sweep.present.style import Look
 
+__all__ = ["Conventions"]
+
 VARIABLE = "<variable>"  # the column that says which variable a point is of; no parameter can have this name
 _LONGEST_LABEL = 48
 
@@ -24,13 +26,26 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Conventions:
-    main: Sequence[str] = ()  # the variables that a slice shows unless told otherwise
-    usual: Mapping[str, Any] = field(default_factory=dict)  # where to fix an axis; infinity means its largest value
-    context: Sequence[str] = ()  # the parameters that a figure states even if the grid fixes them
-    labels: Mapping[str, str] = field(default_factory=dict)  # for an axis of a figure
-    symbols: Mapping[str, str] = field(default_factory=dict)  # for legends and titles; "" shows the value alone
-    looks: Mapping[str, Mapping[str, Look]] = field(default_factory=dict)  # by parameter and value
-    chance: Mapping[str, float] = field(default_factory=dict)  # for each variable that is an accuracy
+    """How a study's results are labelled and drawn. Every field may be left out.
+
+    Attributes:
+        main: The variables that a slice shows unless told otherwise.
+        usual: Where to fix each axis that is not drawn. Infinity means its largest value.
+        context: The parameters that a figure states even if the grid fixes them.
+        labels: Words for an axis of a figure, by parameter or variable.
+        symbols: The same for legends and titles. "" shows the value alone.
+        looks: Colours and markers, by parameter and value.
+        chance: The level of the dotted line, for each variable that is an accuracy.
+        requirement: What makes a point hollow.
+    """
+
+    main: Sequence[str] = ()
+    usual: Mapping[str, Any] = field(default_factory=dict)
+    context: Sequence[str] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    symbols: Mapping[str, str] = field(default_factory=dict)
+    looks: Mapping[str, Mapping[str, Look]] = field(default_factory=dict)
+    chance: Mapping[str, float] = field(default_factory=dict)
     requirement: Requirement | None = None
 
     def label(self, data: xr.Dataset, name: str) -> str:

@@ -18,6 +18,8 @@ from amc_sweep.present.sheet import Chart, Sheet, columns_for
 from amc_sweep.present.slices import is_numeric
 from amc_sweep.present.style import DASHES, GUIDE, PALETTE, Look
 
+__all__ = ["curves"]
+
 _MOST_MARKERS = 25
 _DOTS = "os^Dv<"
 _CHANCE: dict[str, Any] = {"color": GUIDE, "linestyle": ":", "linewidth": 0.9, "zorder": 1}
@@ -48,9 +50,9 @@ def curves(
     sheet = Sheet(len(facets), columns, aspect=0.55 if columns <= 2 else 0.8)
     for panel, (facet, rows) in zip(sheet.panels, facets, strict=True):
         series, variable = groups(rows, hue), rows[VARIABLE].iloc[0]
-        for turn, (key, curve) in enumerate(series):
+        for turn, (point, curve) in enumerate(series):
             places = _positions(points, x, curve, turn, len(series))
-            _draw(panel, places, curve, styles[points.words(key)], (turn, len(series)), is_numeric(points.data[x]))
+            _draw(panel, places, curve, styles[points.words(point)], (turn, len(series)), is_numeric(points.data[x]))
         panel.set_title(sheet.fitted(points.words(facet)))
         if rows[VALUE].isna().all():
             panel.text(0.5, 0.55, "no values", color=GUIDE, ha="center", transform=panel.transAxes)
@@ -68,11 +70,11 @@ def curves(
 def _styles(points: Points, hue: Sequence[str], joined: bool) -> dict[str, dict[str, Any]]:
     """By the words of each curve's legend entry."""
     families = groups(points.table, hue[:1])
-    looks = _looks(points, hue[0], [key[hue[0]] for key, _ in families]) if hue else [_sole_look(points)]
+    looks = _looks(points, hue[0], [point[hue[0]] for point, _ in families]) if hue else [_sole_look(points)]
     styles = {}
     for (colour, marker), (_, rows) in zip(looks, families, strict=True):
-        for turn, (key, _) in enumerate(groups(rows, hue)):
-            words, dashes = points.words(key), DASHES[turn % len(DASHES)]
+        for turn, (point, _) in enumerate(groups(rows, hue)):
+            words, dashes = points.words(point), DASHES[turn % len(DASHES)]
             # Categories are not joined, so there a second marker stands in for a second kind of dash.
             shape = marker if joined or len(hue) < 2 else _DOTS[turn % len(_DOTS)]
             styles[words] = {"label": words, "color": colour, "marker": shape, "linestyle": dashes if joined else ""}

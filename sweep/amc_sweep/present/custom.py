@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import xarray as xr
 
-from amc_sweep.errors import InputError
+from amc_sweep.core.errors import InputError
 from amc_sweep.present.conventions import Conventions, text_of, unit_of
 from amc_sweep.present.curves import curves
 from amc_sweep.present.heatmaps import heatmaps

@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import xarray as xr
 
-from amc_sweep.errors import InputError
+from amc_sweep.core.errors import InputError
 from amc_sweep.present import files
 from amc_sweep.present.slices import members, spelt
 
@@ -97,5 +97,5 @@ def _header(block: pa.Table) -> str:
 
 
 def _metadata(result: xr.Dataset, columns: Sequence[str]) -> dict[str, str]:
-    described = {name: {key: result[name].attrs.get(key) for key in ("units", "long_name")} for name in columns}
+    described = {name: {fact: result[name].attrs.get(fact) for fact in ("units", "long_name")} for name in columns}
     return {"maker": files.maker(result.attrs), "result": json.dumps(result.attrs), "columns": json.dumps(described)}

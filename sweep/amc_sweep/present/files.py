@@ -1,16 +1,15 @@
 """Where figures, reports and tables go, and what they may replace."""
 
 import re
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any
 
-from amc_sweep.errors import InputError
-from amc_sweep.result import read_root
-from amc_sweep.storage import PARTIAL, is_url, locate
+from amc_sweep.caching.storage import is_url, locate, writing_whole
+from amc_sweep.core.errors import InputError
+from amc_sweep.results.reader import read_root
 
 MAKER = "amc-sweep, from result"
 _SEARCHED_BYTES = 2**20  # at each end of a file, where formats keep their metadata
@@ -65,15 +64,8 @@ def check_replaceable(path: Path, force: bool, mark: str = MAKER) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole or not at all."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                yield file
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with writing_whole(path) as file:
+            yield file
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from amc_sweep.errors import InputError
+from amc_sweep.core.errors import InputError
 from amc_sweep.present import files
 from amc_sweep.present.custom import custom_chart
 from amc_sweep.present.sheet import Chart

@@ -11,11 +11,15 @@ import xarray as xr
 from amc_sweep.present.conventions import VARIABLE, Conventions, text_of
 from amc_sweep.present.slices import SEED, dims_of, hold, is_numeric, members, other_axes
 
+__all__ = ["Points", "gather"]
+
 VALUE, LOW, HIGH, SEEDS, MISSED = "<value>", "<low>", "<high>", "<seeds>", "<missed>"
 
 
 @dataclass(frozen=True)
 class Points:
+    """What `gather` returns and `curves` draws: a row for each point, with its value and the ends of its band."""
+
     table: pd.DataFrame  # has the columns above, VARIABLE, and one for each parameter that varies
     data: xr.Dataset  # the slice that they came from
     conventions: Conventions
@@ -80,7 +84,7 @@ class Points:
         """The values as a table for people."""
         rows = groups(self.table, down)
         table = pd.DataFrame([dict(zip(row[across], row[VALUE], strict=True)) for _, row in rows])
-        table = table.set_axis([self.words(key) for key, _ in rows]).rename(columns=text_of)
+        table = table.set_axis([self.words(point) for point, _ in rows]).rename(columns=text_of)
         return table.rename_axis(columns=self.conventions.label(self.data, across))
 
     def notes(self) -> Iterator[str]:

@@ -15,7 +15,7 @@ from amc_sweep.present.conventions import text_of, unit_of
 from amc_sweep.present.files import maker
 from amc_sweep.present.sheet import Chart
 from amc_sweep.present.slices import spread
-from amc_sweep.status import failure_line
+from amc_sweep.results.status import failure_line
 
 _DPI = 200
 _PIXELS_PER_INCH = 130  # on the screen

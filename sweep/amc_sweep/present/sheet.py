@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 
 from amc_sweep.present.style import COLUMN_INCHES, FONT_POINTS, NOTE_POINTS, PAGE_INCHES, paper_style
 
+__all__ = ["Chart"]
+
 _LETTER_WIDTH = 0.54 / 72  # inches for each point of the font's size
 _LINE_HEIGHT = 1.5 / 72
 _LEGEND_HANDLE_INCHES = 0.5
@@ -21,10 +23,19 @@ _LEGEND_HANDLE_INCHES = 0.5
 
 @dataclass(frozen=True)
 class Chart:
-    name: str  # of its files
+    """A figure that `plot` saves and `report` shows.
+
+    Attributes:
+        name: Of its files.
+        title: Its heading in the report.
+        figure: Any Matplotlib figure.
+        table: The values drawn, for the report.
+    """
+
+    name: str
     title: str
     figure: Figure
-    table: pd.DataFrame | None = None  # the values drawn, for the report
+    table: pd.DataFrame | None = None
 
     def render(self, kind: str, maker: str, dpi: int = 300) -> bytes:
         """As `png` or `pdf`, with no date, so that the same figure gives the same bytes."""

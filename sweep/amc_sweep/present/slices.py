@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from amc_sweep.errors import InputError, unknown
+from amc_sweep.core.errors import InputError, unknown
 from amc_sweep.present.conventions import text_of
 
 SEED = "seed"

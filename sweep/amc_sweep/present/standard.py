@@ -6,11 +6,11 @@ from importlib import import_module
 
 import xarray as xr
 
-from amc_sweep.errors import InputError
+from amc_sweep.core.errors import InputError
+from amc_sweep.grids.reference import study_named
 from amc_sweep.present.conventions import Conventions
 from amc_sweep.present.sheet import Chart
 from amc_sweep.present.style import paper_style
-from amc_sweep.reference import study_named
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
-from amc_sweep.ledger import Cells
-from amc_sweep.nodes import Job
+from amc_sweep.core.nodes import Parcel
 from amc_sweep.planning.forecast import Kind
+from amc_sweep.planning.ledger import Cells
 
 BATCH_SECONDS = 1.0
 MOST_ROWS = 2**18
@@ -17,17 +17,17 @@ MOST_ROWS = 2**18
 
 @dataclass(frozen=True)
 class Portion:
-    """Some of one job's cells."""
+    """Some of one parcel's cells."""
 
-    job: Job
+    parcel: Parcel
     cells: Cells
     attempts: int = 0
 
 
 class Queue:
-    """One stage's. Of a job's portions, the one that was put last is taken first."""
+    """One stage's. Of a parcel's portions, the one that was put last is taken first."""
 
-    def __init__(self, ranks: Mapping[Job, int], kinds: Mapping[Job, Kind]) -> None:
+    def __init__(self, ranks: Mapping[Parcel, int], kinds: Mapping[Parcel, Kind]) -> None:
         self._ranks, self._kinds = ranks, kinds
         self._heap: list[tuple[int, int, Portion]] = []
         self._puts = count()
@@ -40,28 +40,28 @@ class Queue:
         return bool(self._heap)
 
     @property
-    def next_job(self) -> Job:
-        return self._heap[0][-1].job
+    def next_parcel(self) -> Parcel:
+        return self._heap[0][-1].parcel
 
     @property
     def batches(self) -> int:
-        return max(len(self._heap), self._cells // self._batch_rows[self._kinds[self.next_job]])
+        return max(len(self._heap), self._cells // self._batch_rows[self._kinds[self.next_parcel]])
 
     def put(self, portion: Portion) -> None:
-        heapq.heappush(self._heap, (self._ranks[portion.job], -next(self._puts), portion))
+        heapq.heappush(self._heap, (self._ranks[portion.parcel], -next(self._puts), portion))
         self._cells += len(portion.cells)
 
     def take(self, free_slots: int) -> Portion:
         """A batch of about BATCH_SECONDS, or less where that would leave other slots idle."""
         fair_share = math.ceil(self._cells / (free_slots + self.running))
         portion = heapq.heappop(self._heap)[-1]
-        rows = min(self._batch_rows[self._kinds[portion.job]], self.most_rows, fair_share)
+        rows = min(self._batch_rows[self._kinds[portion.parcel]], self.most_rows, fair_share)
         self._cells -= len(portion.cells)
         if len(portion.cells) > rows:
             self.put(replace(portion, cells=portion.cells[rows:]))
         return replace(portion, cells=portion.cells[:rows])
 
     def learn(self, portion: Portion, seconds: float) -> None:
-        kind, rows = self._kinds[portion.job], len(portion.cells)
+        kind, rows = self._kinds[portion.parcel], len(portion.cells)
         fitting = rows * BATCH_SECONDS / max(seconds, 1e-6)
         self._batch_rows[kind] = max(1, int(min(fitting, max(self._batch_rows[kind], 16 * rows))))

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays, row_by_row
-from amc_tasks.eavesdropper.demodulator import Demodulator
+from amc_tasks.core.frames import Samples
+from amc_tasks.core.units import amplitude_of, mean_power, power_of, to_db
 from amc_tasks.eavesdropper.floor import subtraction_gain
 from amc_tasks.eavesdropper.link import Link
-from amc_tasks.frames import Samples
-from amc_tasks.learning.classifier import Classifier
-from amc_tasks.scores import score
+from amc_tasks.metrics.demodulator import Demodulator
+from amc_tasks.metrics.judging import Judge
 from amc_tasks.signals.pulses import matched_filter
-from amc_tasks.units import amplitude_of, mean_power, power_of, to_db
 
 _INBAND_STRIDE = 4  # the matched filter leaves a sixth of the band, so every fourth sample carries its power
 
@@ -30,8 +29,8 @@ class Views(NamedTuple):
 class Recovery:
     """The parts of the frames once Bob has undone the key."""
 
-    def __init__(self, link: Link, knows_symbols: bool) -> None:
-        self.demodulator = Demodulator(link) if knows_symbols else None
+    def __init__(self, link: Link) -> None:
+        self.demodulator = Demodulator(link.frames, link.propagate) if link.frames.message else None
         self.frames, self._link, overlay = link.frames, link, link.overlay()
         self.reference = self._views(link.propagate(link.frames.bursts))
         self._signal, self._noise = self._views(link.undone_signal()), self._views(link.undone_noise())
@@ -63,9 +62,8 @@ class Recovery:
 
 
 def receive(
-    classifier: Classifier,
+    judge: Judge,
     recovery: Recovery,
-    half_width: float | None,
     signal_db: NDArray[Any],
     key_db: NDArray[Any],
     ratio: NDArray[Any],
@@ -79,8 +77,8 @@ def receive(
 
     def cell(signal_db: float, key_db: float, gain: complex, sync_error: float) -> dict[str, Any]:
         views, amplitude = recovery.recovered(signal_db, key_db, gain, sync_error), np.float32(amplitude_of(signal_db))
-        return score(lambda rows: classifier.decide(views.frame[rows]), recovery.frames, half_width) | {
-            **(recovery.demodulator.judge(views.symbols / amplitude) if recovery.demodulator else no_bits),
+        return judge(lambda rows: views.frame[rows], recovery.frames) | {
+            **(recovery.demodulator.errors(views.symbols / amplitude) if recovery.demodulator else no_bits),
             "snr_db": _snr_db(power_of(signal_db), views.frame - amplitude * reference.frame),
             "inband_snr_db": _snr_db(power_of(signal_db) * inband_gain, views.matched - amplitude * reference.matched),
         }

@@ -10,18 +10,28 @@ from torch import Tensor
 from torch.nn import functional
 
 from amc_sweep import Arrays
-from amc_tasks.frames import Frames
+from amc_tasks.core.frames import Frames
+from amc_tasks.core.randomness import complex_normal, rng
+from amc_tasks.core.units import amplitude_of
 from amc_tasks.gradients import loss_gradient
 from amc_tasks.learning.classifier import Classifier
 from amc_tasks.learning.hardware import repeatable_arithmetic
 from amc_tasks.learning.pieces import in_pieces
-from amc_tasks.randomness import complex_normal, rng
-from amc_tasks.units import amplitude_of
+
+__all__ = ["Design"]
 
 
 @dataclass(frozen=True)
 class Design:
-    """What a key is crafted against. `labels` are the classifier's, also where `frames` holds one class."""
+    """What a key is crafted against. Methods take and give complex tensors (N, length), with a row for each frame.
+
+    Attributes:
+        classifier: Alice's model of Eve. Calling it gives differentiable logits, and its `tensor` moves an array to it.
+        frames: Noiseless training `Frames` at unit power: of all classes or, for a key of one class, of that one.
+        labels: Their true classes among the classifier's outputs, (N,).
+        snr_db: The SNR at which the key should work.
+        stream: The NumPy generator for all that is random about the key.
+    """
 
     classifier: Classifier
     frames: Frames
@@ -30,26 +40,30 @@ class Design:
     stream: np.random.Generator
 
     def noise(self, frames: int) -> Tensor:
-        """Against a signal of unit power."""
+        """Fresh noise of variance 1 for so many frames."""
         return self.classifier.tensor(complex_normal(self.stream, frames, self.frames.length))
 
     def received(self, sent: Tensor, noise: Tensor) -> Tensor:
+        """r = √SNR·sent + noise."""
         return float(amplitude_of(self.snr_db)) * sent + noise
 
     def gradients(self, received: Tensor) -> Tensor:
+        """Each frame's `loss_gradient`."""
         batches = zip(*(whole.split(self.classifier.batch_size) for whole in (received, self.labels)), strict=True)
         return torch.cat([loss_gradient(self.classifier, frames, labels) for frames, labels in batches])
 
     def logits(self, received: Tensor) -> Tensor:
+        """Quick, and not differentiable."""
         with torch.inference_mode():
             return self.classifier.logits(received, self.classifier.precisions[0])
 
     def loss(self, received: Tensor) -> float:
+        """The mean cross-entropy."""
         return float(functional.cross_entropy(self.logits(received), self.labels))
 
 
 def craft(
-    attack: Callable[[Design], Arrays],
+    propose: Callable[[Design], Arrays],
     finish: Callable[[Arrays, Frames], Arrays],
     classifier: Classifier,
     frames: Frames,
@@ -57,10 +71,10 @@ def craft(
     snr_db: float,
     seed: int,
 ) -> Arrays:
-    """The attack proposes; `finish` gets its arrays with a first axis of classes, and enforces the power."""
+    """The key's function proposes; `finish` gets its arrays with a first axis of classes, and enforces the power."""
 
     def proposal(own: Frames, labels: NDArray[np.intp], name: str) -> Arrays:
-        return attack(Design(classifier, own, classifier.tensor(labels), snr_db, rng(seed, "craft", name)))
+        return propose(Design(classifier, own, classifier.tensor(labels), snr_db, rng(seed, "craft", name)))
 
     def for_class(label: int) -> Arrays:
         own, name = frames.select(frames.labels == label), frames.classes[label]
@@ -71,4 +85,5 @@ def craft(
             keys = [proposal(frames, frames.labels, "")] * len(frames.classes)
         else:
             keys = in_pieces(for_class, range(len(frames.classes)))
-    return finish({name: np.stack([key[name] for key in keys]) for name in keys[0]}, frames)
+    finished = finish({name: np.stack([key[name] for key in keys]) for name in keys[0]}, frames)
+    return {**finished, "classes": np.array(frames.classes)}

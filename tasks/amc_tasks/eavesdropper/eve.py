@@ -1,18 +1,17 @@
 """Eve classifies what reaches her, key and all."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays, InputError, row_by_row
+from amc_tasks.core.frames import Frames, Samples
+from amc_tasks.core.units import amplitude_of
 from amc_tasks.eavesdropper.link import Link
-from amc_tasks.frames import Samples
-from amc_tasks.learning.classifier import Classifier
-from amc_tasks.scores import Rows, score
-from amc_tasks.units import amplitude_of
+from amc_tasks.metrics.judging import Judge
+from amc_tasks.metrics.scores import Rows
 
 
 class Hearing:
@@ -31,11 +30,10 @@ class Hearing:
 
 
 def listen(
-    classifier: Classifier,
+    judge: Judge,
     equalise: Callable[[Samples], Samples] | None,
     hearing: Hearing,
     frames_per_answer: int,
-    half_width: float | None,
     signal_db: NDArray[Any],
     key_db: NDArray[Any],
 ) -> Arrays:
@@ -45,14 +43,14 @@ def listen(
         raise InputError(f"eve_frames is {frames_per_answer}, but a class has only {frames.counts.min()} test frames")
     used = frames.ranks < (frames.counts - frames.counts % frames_per_answer)[frames.labels]
     heard_for = np.flatnonzero(used).reshape(-1, frames_per_answer)
-    questions = replace(frames, bursts=frames.bursts[heard_for[:, 0], :0], labels=frames.labels[heard_for[:, 0]])
+    questions = Frames(frames.bursts[heard_for[:, 0], :0], frames.labels[heard_for[:, 0]], frames.classes)
 
     def cell(signal_db: float, key_db: float) -> dict[str, Any]:
-        def decide(answers: Rows) -> NDArray[np.intp]:
+        def hear(answers: Rows) -> Samples:
             received = hearing.received(signal_db, key_db, heard_for[answers].ravel())
             received = equalise(received) if equalise else received
-            return classifier.decide(received.reshape(-1, frames_per_answer, frames.length))
+            return received.reshape(-1, frames_per_answer, frames.length)
 
-        return score(decide, questions, half_width)
+        return judge(hear, questions)
 
     return row_by_row(cell, signal_db, key_db)

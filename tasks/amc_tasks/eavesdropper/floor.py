@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays
+from amc_tasks.core.units import power_of, to_db
 from amc_tasks.eavesdropper.schemes.plain import Scheme
-from amc_tasks.units import power_of, to_db
 
 _ROUNDING_DB = 1e-6
 
@@ -18,7 +18,7 @@ def subtraction_gain(ratio: NDArray[Any], phase_error_deg: NDArray[Any]) -> NDAr
 
 def check(
     scheme: Scheme | None,
-    has_offset: bool,
+    has_closed_form: bool,
     signal_db: NDArray[Any],
     key_db: NDArray[Any],
     ratio: NDArray[Any],
@@ -26,8 +26,13 @@ def check(
     sync_error: NDArray[Any],
     snr_min_db: NDArray[Any],
 ) -> Arrays:
-    """signal / (the inverse's noise gain + what the subtraction leaves of the key)."""
-    if scheme and has_offset:  # what is left of a key then depends on the signal, and has no closed form
+    """Bob's mean SNR in dB, and whether it meets `snr_min_db`, for each row.
+
+    It is his signal's power over the noise, as his inverse filter amplifies it, plus what his subtraction leaves of an
+    additive key. Both results are NaN for a key under a carrier offset or a channel that is not flat, where what is
+    left of the key depends on the signal.
+    """
+    if scheme and not has_closed_form:
         return dict.fromkeys(("expected_snr_db", "meets"), np.full(len(signal_db), np.nan))
     scheme = scheme or Scheme()
     errors = zip(subtraction_gain(ratio, phase_error_deg), sync_error, strict=True)

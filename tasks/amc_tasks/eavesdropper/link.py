@@ -5,27 +5,28 @@ the signal, Alice's overlay, and the noise. The parts are made once, and each ce
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
 
 import numpy as np
 
+from amc_sweep import InputError
+from amc_tasks.channels.propagation import Propagation, is_linear
+from amc_tasks.core.frames import Samples
+from amc_tasks.core.units import phasor
 from amc_tasks.eavesdropper.schemes.plain import Scheme
-from amc_tasks.frames import Frames, Samples
-from amc_tasks.randomness import BLOCK, complex_normal, outward
-from amc_tasks.signals.fading import rician
-from amc_tasks.signals.modulations import phasor
 
 
 @dataclass(frozen=True)
-class Link:
-    """From Alice to one listener. Parts are whole bursts. Both listeners get the same noise, and their own fading."""
+class Link(Propagation):
+    """From Alice to one listener. Parts are whole bursts."""
 
-    frames: Frames
-    scheme: Scheme | None
-    listener: str
-    k_factor: float | None  # of flat fading that holds for a burst; None for no fading
-    carrier_offset: float
-    seed: int
+    scheme: Scheme | None = None
+    carrier_offset: float = 0
+
+    def __post_init__(self) -> None:
+        if self.channel and not is_linear(self.channel):
+            raise InputError(
+                "the channel is not linear, or adds noise; the eavesdropper study needs one that only fades"
+            )
 
     @property
     def key(self) -> Scheme:
@@ -38,13 +39,6 @@ class Link:
         overlay = self.key.overlay(self.frames, self.seed)
         return None if overlay is None else self.propagate(overlay)
 
-    def noise(self, margin: int) -> Samples:
-        """For the frame and `margin` samples around it. The frame's own does not depend on that."""
-        length = self.frames.length
-        return self.frames.random(
-            self.seed, "noise", lambda stream: outward(partial(complex_normal, stream), length, margin)
-        )
-
     def undone_signal(self) -> Samples:
         return self.key.undo(replace(self.frames, bursts=self.signal()), self.seed)
 
@@ -54,16 +48,8 @@ class Link:
     def propagate(self, bursts: Samples) -> Samples:
         return self.turn(self.fade(bursts))
 
-    def fade(self, bursts: Samples) -> Samples:
-        return bursts if self.k_factor is None else bursts * self._fading
-
     def turn(self, bursts: Samples) -> Samples:
         """The carrier offset, whose phase is 0 in the middle of the frame."""
         if not self.carrier_offset:
             return bursts
         return bursts * phasor(2 * np.pi * self.carrier_offset * (np.arange(bursts.shape[1]) - bursts.shape[1] / 2))
-
-    @cached_property
-    def _fading(self) -> Samples:
-        draw = partial(rician, k_factor=self.k_factor or 0, shape=(BLOCK, 1))
-        return self.frames.random(self.seed, f"fading to {self.listener}", draw)

@@ -3,9 +3,11 @@
 from amc_sweep import Option, Parameter
 from amc_tasks.eavesdropper.keys.catalogue import KEYS
 from amc_tasks.models.catalogue import MODELS, Recipe
-from amc_tasks.wiring import classifiers, sources
+from amc_tasks.wiring import channels, classifiers, scoring, sources
 
-SYNTHETIC = sources.Synthetic(sources.SYNTHETIC_CLASSES, train_frames=6000, test_frames=500)
+SYNTHETIC = sources.Synthetic(
+    ("BPSK", "QPSK", "8PSK", "PAM4", "QAM16", "QAM64", "CPFSK", "GFSK"), train_frames=6000, test_frames=500
+)
 RECIPE = Recipe(epochs=16, learning_rate=0.002, schedule="cosine")
 TX_POWER_DB = 10
 
@@ -41,13 +43,7 @@ PARAMETERS = [
     Parameter.real("sync_error", 0, "Lateness of Bob's subtraction. It may be a fraction", "samples"),
     Parameter.real("phase_error_deg", 0, "Phase error of Bob's subtraction", "degree"),
     Parameter.real("eve_alpha", None, "Channel gain to Eve. In amplitude. Default: `alpha`", ge=1e-5, le=1e5),
-    Parameter.choice(
-        "channel",
-        "awgn",
-        "Fading. It is flat, holds for a burst, and is drawn apart for Bob and Eve",
-        ("awgn", "rician", "rayleigh"),
-    ),
-    Parameter.real("rician_k", 4, "K factor of `rician` fading", ge=0),
+    channels.parameter("awgn", "Fading. It is drawn for each burst, and apart for Bob and Eve"),
     Parameter.real("carrier_offset", 0, "Carrier offset that no listener corrects", "cycles/sample", ge=-0.5, le=0.5),
     Parameter.choice("eve", "naive", "How Eve meets a key", _EVES),
     Parameter.choice("eve_model", None, "Eve's architecture. Default: `model`, which Alice crafts against", MODELS),
@@ -60,4 +56,5 @@ PARAMETERS = [
     ).as_list(2, 2),
     *sources.parameters(SYNTHETIC),
     *classifiers.parameters("compact", RECIPE, input_scaling="frame"),
+    *scoring.PARAMETERS,
 ]

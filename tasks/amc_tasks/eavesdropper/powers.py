@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from amc_sweep import Column, InputError, Settings
+from amc_tasks.core.units import power_of, to_db
 from amc_tasks.eavesdropper.parameters import TX_POWER_DB
-from amc_tasks.units import power_of, to_db
 
 _DECIMALS = 9  # so that powers which are equal but for rounding are one cell
 
@@ -22,7 +22,7 @@ class Split:
         return self.key_db > -np.inf
 
     @property
-    def key_over_signal_db(self) -> Column:
+    def key_over_signal_db(self) -> Column | None:
         if self.key_db.isnull().all():
             return None
         return (self.key_db - self.signal_db).round(_DECIMALS).where(self.has_overlay)

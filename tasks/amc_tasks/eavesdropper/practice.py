@@ -5,10 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from amc_tasks.core.frames import Frames, Samples
+from amc_tasks.core.units import amplitude_of, phasor
 from amc_tasks.eavesdropper.link import Link
-from amc_tasks.frames import Frames, Samples
-from amc_tasks.signals.modulations import phasor
-from amc_tasks.units import amplitude_of
 
 _KEY_OVER_SIGNAL_DB = (-15, 20)  # the additive keys that a retrained Eve prepares for
 _OVERFLOW = 1e12
@@ -23,7 +22,7 @@ def present(
     undo: bool,
     equalise: Callable[[Samples], Samples] | None,
 ) -> Samples:
-    fresh = link(frames=frames, listener="training", seed=int(stream.integers(2**62)))
+    fresh = link(frames=frames, receiver="training", seed=int(stream.integers(2**62)))
 
     def uniform(low: float, high: float) -> NDArray[np.float32]:
         return stream.uniform(low, high, (len(frames), 1)).astype(np.float32)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from amc_sweep import Arrays, current_task
-from amc_tasks.frames import Samples
+from amc_tasks.core.frames import Samples
 from amc_tasks.gradients import error_margin
 from amc_tasks.learning.fast.fused import fused
 from amc_tasks.learning.fast.quantised import Quantised, is_quantisable

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from amc_sweep.stored import Stored
+from amc_sweep.planning.artifacts import CachedArtifact
 from amc_tasks.models.network import Network, from_arrays
 
 FORMAT_VERSION = 1
@@ -25,18 +25,18 @@ class _OnReals(nn.Module):
         return logits
 
 
-def extract(stored: Stored, folder: Path) -> Path:
+def extract(cached: CachedArtifact, folder: Path) -> Path:
     """The arrays as .npz, their description as .json and, for a model, a `torch.export` program as .pt2."""
-    kind, arrays = KINDS[stored.artifact.stage.name], stored.arrays
-    stem = folder / f"{kind}-{stored.artifact.key[:8]}"
+    kind, arrays = KINDS[cached.artifact.stage.name], cached.arrays
+    stem = folder / f"{kind}-{cached.artifact.cache_key[:8]}"
     folder.mkdir(parents=True, exist_ok=True)
     np.savez(stem, allow_pickle=False, **arrays)
-    about = {"format_version": FORMAT_VERSION, "coordinates": stored.coordinates, "recipe": stored.recipe}
-    about["classes"] = stored.artifact.arguments["frames"].arguments["classes"]
+    about = {"format_version": FORMAT_VERSION, "coordinates": cached.coordinates, "recipe": cached.recipe}
+    about["classes"] = arrays["classes"].tolist()
     stem.with_suffix(".json").write_text(json.dumps(about, indent=2))
     if kind == "model":
         length = int(arrays["frame_length"])
-        network = stored.function("network")(length, len(arrays["classes"]))
+        network = cached.function("network")(length, len(arrays["classes"]))
         network.load_state_dict(from_arrays(arrays, "weights/"), assign=True)  # in their plain layout
         model, any_batch = _OnReals(network).eval().requires_grad_(False), ({0: torch.export.Dim.DYNAMIC},)
         with warnings.catch_warnings():

@@ -14,14 +14,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from amc_sweep import Arrays, InputError, current_task
-from amc_tasks.frames import Frames, Samples
+from amc_tasks.core.frames import Frames, Samples
+from amc_tasks.core.randomness import rng
+from amc_tasks.core.units import mean_power
 from amc_tasks.learning.hardware import Arithmetic, assigned_device, repeatable_arithmetic
 from amc_tasks.learning.pieces import in_pieces
 from amc_tasks.learning.updates import Gradients, Updates
 from amc_tasks.models.layers import dropout_draws
 from amc_tasks.models.network import Network, from_arrays, to_arrays
-from amc_tasks.randomness import rng
-from amc_tasks.units import mean_power
 
 Present = Callable[[Frames, np.random.Generator], Samples]  # the frames as one epoch sees them
 Harden = Callable[[Network, Tensor, Tensor, float], Tensor]  # a batch's frames, given labels and the share done

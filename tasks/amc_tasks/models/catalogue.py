@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 from amc_sweep import Option, Parameter
 
+__all__ = ["MODELS", "Model", "Pace", "Recipe"]
+
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a network is trained where the grid does not say."""
+    """How a network is trained where the grid does not say. All but `fewest_steps` are parameters of a grid."""
 
     epochs: int
     learning_rate: float
@@ -28,16 +30,24 @@ class Pace:
 
 @dataclass(frozen=True, eq=False)
 class Model(Option):
-    """Its function takes the frame length and the number of classes, and returns a module."""
+    """An architecture. Its function is `(length, classes, **parameters) -> torch.nn.Module`.
 
-    # A training batch is cut into pieces of this many samples, which cores can share. None keeps it whole, as
-    # layers must that look across a batch or draw from PyTorch's global generator: BatchNorm, nn.Dropout.
+    The module maps float features (batch, length, 2) to logits (batch, classes).
+
+    Attributes:
+        piece_samples: A training batch is cut into pieces of this many samples, which cores can share. None keeps it
+            whole, as layers must that look across a batch or draw random numbers, such as BatchNorm and nn.Dropout.
+        recipe: Its own defaults for training. None for the study's.
+        pace: A guess at its speed.
+    """
+
     piece_samples: int | None = None
-    recipe: Recipe | None = None  # None for the study's
+    recipe: Recipe | None = None
     pace: Pace = Pace()
 
     @classmethod
     def of(cls, option: Option) -> "Model":
+        """A plain `Option` with the defaults above."""
         return option if isinstance(option, Model) else cls(option.code, option.help, option.parameters)
 
 

@@ -17,7 +17,7 @@ _SPELLINGS = {"X": ["x"], "y": ["y"], "snr": ["snr", "snrs", "snr_db", "z"], "cl
 
 
 @dataclass(frozen=True)
-class Stored:
+class FileArray:
     """An array that may still be on disk, read along its first axis."""
 
     shape: tuple[int, ...]
@@ -38,13 +38,13 @@ def rows_in(size_bytes: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> in
     return max(1, size_bytes // max(1, math.prod(shape[1:]) * dtype.itemsize))
 
 
-def in_memory(array: NDArray[Any]) -> Stored:
+def in_memory(array: NDArray[Any]) -> FileArray:
     array = np.atleast_1d(array)
     step = rows_in(BLOCK_BYTES, array.shape, array.dtype)
-    return Stored(array.shape, array.dtype, lambda rows: (array[rows[run]] for run in runs(rows // step)))
+    return FileArray(array.shape, array.dtype, lambda rows: (array[rows[run]] for run in runs(rows // step)))
 
 
-def find_arrays(path: Path, names: Collection[str], load: Callable[[str], Stored]) -> dict[str, Stored]:
+def find_arrays(path: Path, names: Collection[str], load: Callable[[str], FileArray]) -> dict[str, FileArray]:
     """Those of X, y, snr and classes that are among `names`, in any case. The first two must be."""
     arrays = {}
     for role, spellings in _SPELLINGS.items():
@@ -69,7 +69,7 @@ def not_plain_matlab(path: Path, variable: str) -> InputError:
 
 
 def from_arrays(
-    path: Path, format: str, arrays: dict[str, Stored], frame_length: int | None, *, from_one: bool = False
+    path: Path, format: str, arrays: dict[str, FileArray], frame_length: int | None, *, from_one: bool = False
 ) -> Recording:
     """Check the arrays against each other and read the labels. `from_one`: y may count classes from 1."""
     frames = arrays["X"]
@@ -90,7 +90,7 @@ def from_arrays(
     return Recording(path, format, modulation, snr_db, np.arange(count), length, take)
 
 
-def _stored_length(path: Path, frames: Stored) -> int:
+def _stored_length(path: Path, frames: FileArray) -> int:
     match frames.dtype.kind, frames.shape:
         case _, shape if 0 in shape:
             fault = "is empty"
@@ -113,11 +113,11 @@ def _as_complex(block: NDArray[Any], length: int) -> NDArray[Any]:
     return np.ascontiguousarray(pairs[:, :length], np.float32).view(np.complex64)[..., 0]
 
 
-def _is_vector(array: Stored, count: int) -> bool:
+def _is_vector(array: FileArray, count: int) -> bool:
     return array.shape in ((count,), (count, 1), (1, count))
 
 
-def _modulation(path: Path, arrays: dict[str, Stored], from_one: bool) -> NDArray[np.str_]:
+def _modulation(path: Path, arrays: dict[str, FileArray], from_one: bool) -> NDArray[np.str_]:
     labels, count = arrays["y"], arrays["X"].shape[0]
     classes = arrays["classes"].flat() if "classes" in arrays else None
     if _is_vector(labels, count):
@@ -139,7 +139,7 @@ def _modulation(path: Path, arrays: dict[str, Stored], from_one: bool) -> NDArra
     return np.array(spelt)[np.searchsorted(distinct, values)]
 
 
-def _hot_columns(path: Path, labels: Stored) -> Rows:
+def _hot_columns(path: Path, labels: FileArray) -> Rows:
     columns, valid = [], []
     for block in labels.blocks():
         columns.append(block.argmax(axis=1))
@@ -171,7 +171,7 @@ def _numbered(path: Path, numbers: NDArray[Any], classes: NDArray[Any] | None, f
     return names
 
 
-def _snr_db(path: Path, snr: Stored, count: int) -> NDArray[np.float64]:
+def _snr_db(path: Path, snr: FileArray, count: int) -> NDArray[np.float64]:
     if snr.dtype.kind not in "iuf" or not (_is_vector(snr, count) or _is_vector(snr, 1)):
         raise InputError(
             f"{path}: snr is {snr.dtype} of shape {snr.shape}; save one number for each of the {count} frames"

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from amc_tasks.recordings.arrays import Stored, find_arrays, from_arrays, in_memory, rows_in
+from amc_tasks.recordings.arrays import FileArray, find_arrays, from_arrays, in_memory, rows_in
 from amc_tasks.recordings.recording import BLOCK_BYTES, Recording, Rows, runs
 
 FORMAT = "HDF5"
@@ -39,7 +39,7 @@ def opened(path: Path) -> h5py.File:
     return h5py.File(path, "r", locking="best-effort")  # network file systems often have no locks
 
 
-def stored(path: Path, dataset: h5py.Dataset, *, reverse_axes: bool = False) -> Stored:
+def stored(path: Path, dataset: h5py.Dataset, *, reverse_axes: bool = False) -> FileArray:
     if h5py.check_string_dtype(dataset.dtype):
         return in_memory(np.array(dataset.asstr()[()], str))
     if not dataset.shape:
@@ -61,4 +61,4 @@ def stored(path: Path, dataset: h5py.Dataset, *, reverse_axes: bool = False) -> 
                 slab = source[..., span].T if reverse_axes else source[span]
                 yield slab[wanted - wanted[0]]
 
-    return Stored(shape, dtype, take)
+    return FileArray(shape, dtype, take)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 
-from amc_tasks.recordings.arrays import Stored, find_arrays, from_arrays, in_memory, not_plain_matlab
+from amc_tasks.recordings.arrays import FileArray, find_arrays, from_arrays, in_memory, not_plain_matlab
 from amc_tasks.recordings.recording import Recording
 
 FORMAT = "MATLAB v5"
@@ -23,7 +23,7 @@ def load(path: Path, frame_length: int | None) -> Recording:
     return from_arrays(path, FORMAT, arrays, frame_length, from_one=True)
 
 
-def _variable(path: Path, name: str, value: Any) -> Stored:
+def _variable(path: Path, name: str, value: Any) -> FileArray:
     if not isinstance(value, np.ndarray) or value.dtype.names:
         raise not_plain_matlab(path, name)
     if value.dtype.hasobject:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_tasks.recordings import hdf5
-from amc_tasks.recordings.arrays import Stored, find_arrays, from_arrays, in_memory, not_plain_matlab
+from amc_tasks.recordings.arrays import FileArray, find_arrays, from_arrays, in_memory, not_plain_matlab
 from amc_tasks.recordings.recording import Recording
 
 FORMAT = "MATLAB v7.3"
@@ -21,7 +21,7 @@ def load(path: Path, frame_length: int | None) -> Recording:
     return from_arrays(path, FORMAT, arrays, frame_length, from_one=True)
 
 
-def _variable(path: Path, name: str, node: h5py.Dataset | h5py.Group) -> Stored:
+def _variable(path: Path, name: str, node: h5py.Dataset | h5py.Group) -> FileArray:
     # An object, such as a categorical array, is stored as a few integers that would pass for labels.
     if isinstance(node, h5py.Group) or "MATLAB_object_decode" in node.attrs:
         raise not_plain_matlab(path, name)
@@ -35,7 +35,7 @@ def _variable(path: Path, name: str, node: h5py.Dataset | h5py.Group) -> Stored:
         return in_memory(np.reshape(texts, cells.shape))
     numbers = hdf5.stored(path, node, reverse_axes=True)
     if numbers.dtype.names == ("real", "imag"):
-        return Stored(numbers.shape, np.dtype(complex), lambda rows: map(_joined, numbers.take(rows)))
+        return FileArray(numbers.shape, np.dtype(complex), lambda rows: map(_joined, numbers.take(rows)))
     return numbers
 
 

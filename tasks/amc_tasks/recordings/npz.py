@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from amc_sweep import InputError
-from amc_tasks.recordings.arrays import Stored, find_arrays, from_arrays, rows_in
+from amc_tasks.recordings.arrays import FileArray, find_arrays, from_arrays, rows_in
 from amc_tasks.recordings.recording import BLOCK_BYTES, Recording, Rows
 
 FORMAT = "npz"
@@ -30,7 +30,7 @@ def _opened(path: Path, name: str) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def _member(path: Path, name: str) -> Stored:
+def _member(path: Path, name: str) -> FileArray:
     with _opened(path, name) as stream:
         read_header = npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
         shape, fortran_order, dtype = read_header(stream)
@@ -53,7 +53,7 @@ def _member(path: Path, name: str) -> Stored:
                 low, high = np.searchsorted(rows, [start, start + len(slab)])
                 yield slab[rows[low:high] - start]
 
-    return Stored(shape, dtype, take)
+    return FileArray(shape, dtype, take)
 
 
 def _slabs(stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[tuple[int, NDArray[Any]]]:

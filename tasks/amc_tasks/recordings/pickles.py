@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import InputError
-from amc_tasks.recordings.arrays import Stored, from_arrays, in_memory
+from amc_tasks.recordings.arrays import FileArray, from_arrays, in_memory
 from amc_tasks.recordings.names import canonical
 from amc_tasks.recordings.recording import Recording, Rows, runs
 
@@ -107,7 +107,7 @@ def load(path: Path, frame_length: int | None) -> Recording:
             yield cells[owner].frames.values()[rows[run] - starts[owner]]
 
     arrays = {
-        "X": Stored((sum(counts), *cells[0].shape[1:]), cells[0].frames.dtype, take),
+        "X": FileArray((sum(counts), *cells[0].shape[1:]), cells[0].frames.dtype, take),
         "y": in_memory(np.repeat([cell.modulation for cell in cells], counts)),
         "snr": in_memory(np.repeat([cell.snr_db for cell in cells], counts)),
     }

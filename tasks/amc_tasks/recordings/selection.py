@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from amc_sweep import Arrays, InputError
-from amc_tasks.frames import Samples
-from amc_tasks.randomness import rng
+from amc_tasks.core.frames import Samples
+from amc_tasks.core.randomness import rng
+from amc_tasks.core.units import mean_power
 from amc_tasks.recordings.recording import Recording, Rows
-from amc_tasks.units import mean_power
 
 Range = tuple[float, float]
 

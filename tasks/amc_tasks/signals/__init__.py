@@ -1,1 +1,1 @@
-"""Synthetic signals, and the channels that they pass through."""
+"""Synthetic signals. `catalogue` names the modulations."""

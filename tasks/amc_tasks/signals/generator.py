@@ -2,54 +2,60 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays
-from amc_tasks.frames import Samples
-from amc_tasks.randomness import BLOCK, outward, rng
-from amc_tasks.signals.modulations import MODULATIONS, phasor
+from amc_tasks.core.frames import Samples
+from amc_tasks.core.randomness import BLOCK, outward, rng
+from amc_tasks.core.units import phasor
+from amc_tasks.signals.modulators import Linear, Modulator
 from amc_tasks.signals.pulses import SAMPLES_PER_SYMBOL, SPAN, TIMINGS
 
 LARGEST_CARRIER_OFFSET = 0.001  # cycles a sample
 
-Source = Callable[[str, np.random.Generator, int, int], Samples]
+Signal = Callable[[Modulator, np.random.Generator, int, int], Arrays]  # a block's `bursts`, and perhaps its message
 
 
-@dataclass(frozen=True)
-class Message:
-    """All that is random about a block of bursts. A demodulator checks its bits against this."""
-
-    symbols: NDArray[Any]
-    timings: NDArray[Any]
-    carrier: Samples  # over the whole burst
-    surplus: int  # samples that the symbols make before the burst starts
+def carrier(draws: NDArray[Any], length: int, margin: int) -> Samples:
+    """Over whole bursts. `draws` (frames, 2) are each one's phase and offset, from −1 to 1."""
+    times = np.arange(-margin, length + margin, dtype=np.float32)
+    return phasor(2 * np.pi * (draws[:, :1] / 2 + draws[:, 1:] * LARGEST_CARRIER_OFFSET * times))
 
 
-def draw_message(modulation: str, stream: np.random.Generator, length: int, margin: int) -> Message:
-    timings = stream.integers(TIMINGS, size=BLOCK)
-    phase, offset = stream.uniform(-1, 1, (2, BLOCK, 1)).astype(np.float32)
-    core, spare = (math.ceil(samples / SAMPLES_PER_SYMBOL) for samples in (length, margin))
+def clean(modulator: Modulator, stream: np.random.Generator, length: int, margin: int) -> Arrays:
+    """A block of noiseless bursts, with what they carry. The frames in their middle do not depend on `margin`."""
+    timings = stream.integers(TIMINGS * modulator.period, size=BLOCK)
+    carriers = stream.uniform(-1, 1, (2, BLOCK)).astype(np.float32).T
+    # Symbols for the frame, and spare ones on each side: for the margin, and to finish any block.
+    core, spare = math.ceil(length / SAMPLES_PER_SYMBOL), math.ceil(margin / SAMPLES_PER_SYMBOL) + modulator.period - 1
     uniform = outward(lambda *shape: stream.random(shape, np.float32), core + SPAN - 1, spare)
-    cycles = phase / 2 + offset * LARGEST_CARRIER_OFFSET * np.arange(-margin, length + margin, dtype=np.float32)
-    symbols = (uniform * MODULATIONS[modulation].order).astype(np.intp)
-    return Message(symbols, timings, phasor(2 * np.pi * cycles), spare * SAMPLES_PER_SYMBOL - margin)
-
-
-def clean(modulation: str, stream: np.random.Generator, length: int, margin: int) -> Samples:
-    """A block of noiseless bursts. The frames in their middle do not depend on `margin`."""
-    message = draw_message(modulation, stream, length, margin)
-    baseband = MODULATIONS[modulation].modulate(message.symbols, message.timings, message.surplus + margin)
-    return baseband[:, message.surplus : message.surplus + length + 2 * margin] * message.carrier
+    symbols, origin = (uniform * modulator.order).astype(np.int32), spare * SAMPLES_PER_SYMBOL
+    baseband = modulator.modulate(symbols, timings, origin)[:, origin - margin : origin + length + margin]
+    return {
+        "bursts": baseband * carrier(carriers, length, margin),
+        "symbols": symbols[:, spare + SPAN // 2 :][:, : length // SAMPLES_PER_SYMBOL],
+        "timings": timings,
+        "carriers": carriers,
+    }
 
 
 def draw(
-    source: Source, modulation: str, split: str, first_block: int, blocks: int, length: int, margin: int, seed: int
+    signal: Signal,
+    build: Callable[[], Modulator],
+    modulation: str,
+    split: str,
+    first_block: int,
+    blocks: int,
+    length: int,
+    margin: int,
+    seed: int,
 ) -> Arrays:
     """One shard of a split. Where the shards are cut changes no frame."""
-    numbers = range(first_block, first_block + blocks)
-    bursts = np.concatenate([source(modulation, rng(seed, split, modulation, n), length, margin) for n in numbers])
-    return {"bursts": bursts, "modulation": np.full(len(bursts), modulation)}
+    modulator, numbers = build(), range(first_block, first_block + blocks)
+    drawn = [signal(modulator, rng(seed, split, modulation, number), length, margin) for number in numbers]
+    shard = {name: np.concatenate([block[name] for block in drawn]) for name in drawn[0]}
+    points = modulator.points if isinstance(modulator, Linear) else np.empty(0, np.complex64)
+    return shard | {"modulation": np.full(blocks * BLOCK, modulation), "points": points}

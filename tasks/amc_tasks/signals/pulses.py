@@ -12,7 +12,6 @@ from scipy.special import ndtr
 
 SAMPLES_PER_SYMBOL = 8
 ROLL_OFF = 0.35
-BANDWIDTH_TIME = 0.35
 SPAN = 16  # symbols
 TIMINGS = 64  # symbol timings: eight to a sample
 
@@ -32,10 +31,11 @@ def rectangle(t: Times) -> Times:
     return (np.clip(t, -0.5, 0.5) - np.clip(t - 1 / SAMPLES_PER_SYMBOL, -0.5, 0.5)) * SAMPLES_PER_SYMBOL
 
 
-def gaussian(t: Times) -> Times:
-    """The rectangle after GFSK's Gaussian filter."""
-    width = np.sqrt(np.log(2)) / (2 * np.pi * BANDWIDTH_TIME)
-    return np.asarray(ndtr((t + 0.5) / width) - ndtr((t - 0.5) / width)).round(12)
+@cache
+def gaussian(bandwidth_time: float) -> Pulse:
+    """The rectangle after a Gaussian filter."""
+    width = np.sqrt(np.log(2)) / (2 * np.pi * bandwidth_time)
+    return lambda t: np.asarray(ndtr((t + 0.5) / width) - ndtr((t - 0.5) / width)).round(12)
 
 
 def matched_filter() -> Times:
@@ -49,6 +49,14 @@ def shape(symbols: NDArray[np.float32], pulse: Pulse, timings: NDArray[Any]) -> 
     windows = np.ascontiguousarray(sliding_window_view(symbols, SPAN, axis=1))
     shaped: NDArray[np.float32] = windows @ _polyphase(pulse)[timings]
     return shaped.reshape(len(symbols), -1)
+
+
+def shape_complex(
+    symbols: NDArray[np.complex64], timings: NDArray[Any], quadrature_pulse: Pulse = root_raised_cosine
+) -> NDArray[np.complex64]:
+    """The same for complex symbols, on the root-raised cosine."""
+    parts = shape(symbols.real, root_raised_cosine, timings), shape(symbols.imag, quadrature_pulse, timings)
+    return np.stack(parts, axis=-1).view(np.complex64)[..., 0]
 
 
 @cache

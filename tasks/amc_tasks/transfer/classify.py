@@ -6,18 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays, row_by_row
-from amc_tasks.frames import Frames
-from amc_tasks.learning.classifier import Decider
-from amc_tasks.scores import score
-from amc_tasks.transfer.budget import radii
-from amc_tasks.units import mean_power, to_db
+from amc_tasks.attacks.budget import radii
+from amc_tasks.core.frames import Frames
+from amc_tasks.core.units import mean_power, to_db
+from amc_tasks.metrics.judging import Judge
 
 
 def classify(
-    classifier: Decider,
+    judge: Judge,
     frames: Frames,
     perturbation: Arrays | None,
-    half_width: float | None,
     budget: NDArray[Any],
     psr_db: NDArray[Any],
 ) -> Arrays:
@@ -27,6 +25,6 @@ def classify(
             norms = np.minimum(radii(frames, budget, psr_db), perturbation.get("enough", np.inf))
             added = norms * perturbation["direction"]
             received, achieved_psr_db = received + added, to_db(mean_power(added) / mean_power(received))
-        return score(lambda rows: classifier.decide(received[rows]), frames, half_width) | {"psr_db": achieved_psr_db}
+        return judge(lambda rows: received[rows], frames) | {"psr_db": achieved_psr_db}
 
     return row_by_row(cell, budget, psr_db)

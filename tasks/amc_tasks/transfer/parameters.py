@@ -6,7 +6,7 @@ from amc_sweep import Option, Parameter
 from amc_tasks.models.catalogue import MODELS, Recipe
 from amc_tasks.transfer.attacks.catalogue import ATTACKS
 from amc_tasks.transfer.defences.catalogue import DEFENCES
-from amc_tasks.wiring import classifiers, sources
+from amc_tasks.wiring import channels, classifiers, scoring, sources
 
 SYNTHETIC = sources.Synthetic(("CPFSK", "GFSK", "PAM4", "QPSK"), train_frames=4200, test_frames=900)
 SYNTHETIC_SNR_DB = (41, 41)  # the true SNR of RadioML 2016's label 18
@@ -38,8 +38,10 @@ PARAMETERS = [
         ge=-200,
         le=200,
     ),
+    channels.parameter("radioml", "The channel that synthetic frames have come through"),
     *sources.parameters(SYNTHETIC),
     *classifiers.parameters("cnn", _PAPER, input_scaling="constant", epochs_note=", or 150 for `rnn` on `iq`"),
+    *scoring.PARAMETERS,
 ]
 
 

@@ -1,15 +1,35 @@
-"""Wires the `transfer` study."""
+"""Wires the `transfer` study.
 
+test frames ─▶ the attacker adds a perturbation, made on a source model ─▶ the defended target classifies
+"""
+
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from amc_sweep import Column, Effort, InputError, Settings, Study, TableStage, Variable, bind, each, warm
-from amc_tasks.transfer.attacker import Attacker
+from amc_sweep import (
+    Column,
+    Effort,
+    InputError,
+    Settings,
+    Study,
+    TableStage,
+    Value,
+    Variable,
+    bind,
+    choose,
+    each,
+    first_given,
+    warm,
+)
+from amc_tasks.core.units import to_db
+from amc_tasks.transfer.defences.catalogue import Defence
 from amc_tasks.transfer.parameters import BUDGET, PARAMETERS, SYNTHETIC, SYNTHETIC_SNR_DB, paper_recipe
-from amc_tasks.units import to_db
-from amc_tasks.wiring import classifiers
+from amc_tasks.wiring.attacker import Attacker
+from amc_tasks.wiring.channels import ChosenChannel
+from amc_tasks.wiring.classifiers import Trained, Trainer, seconds
+from amc_tasks.wiring.scoring import Scoring
 from amc_tasks.wiring.sources import Sources, snr_range
 
 _CLASSIFY = TableStage("classify", "amc_tasks.transfer.classify:classify", ("budget", "psr_db"), gpu=True)
@@ -18,51 +38,75 @@ _UNIVERSAL_FRAMES = 500  # of each class
 
 
 def wire(p: Settings) -> dict[str, Variable]:
-    usual_snr_db = snr_range(p, "data_snr_db") or SYNTHETIC_SNR_DB
-    data = Sources(
-        p, SYNTHETIC, lambda snr_db: bind("amc_tasks.signals.radioml:received", snr_db=snr_db or usual_snr_db)
-    )
-    scale = data.test_scale(data.train())
-    test, trained = data.test(p.test_snr_db, scale=scale), classifiers.Trainer(p, data, paper_recipe, p.features).train
+    data = _frames(p)
+    scale = data.test_scale()
+    test = data.test(p.test_snr_db, scale=scale)
+    trainer, scoring = Trainer(p, data, paper_recipe, p.features), Scoring(p, data.classes)
+    target = _defended(p, trainer, replica=0)
+    attacker = Attacker(p, _source(p, trainer, target), test, train=data.train(most=_UNIVERSAL_FRAMES))
+    size = _size(p)
+    perturbation = attacker.perturbation(**size)
+    _note_power_ratios(p, data, size["budget"])
 
-    def defended(replica: int) -> classifiers.Trained:
-        """With the weights of its member on the target's features."""
-        defence, harden = p.options("defence"), p.pick("defence", part="training")
-        members = {name: trained(p.model, name, harden=harden, replica=replica).classifier for name in ("iq", "dft")}
-        classifier = each(_guarded, defence, p.pick("defence", part="inference"), p.features, **members)
-        return classifiers.Trained(trained(p.model, p.features, harden=harden, replica=replica).weights, classifier)
-
-    target, surrogate = defended(replica=0), each(lambda own, target: own or target, p.source_model, p.model)
-    sources = {
-        "iq": lambda: trained(surrogate, "iq"),
-        "dft": lambda: trained(surrogate, "dft"),
-        "self": lambda: target,
-        "twin": lambda: defended(replica=1),
-    }
-    named = {name: sources[name]().classifier for name in p.source.values.flat}
-    source = each(lambda name, /, **classifiers: classifiers[name], p.source, **named)
-
-    size, attack = _size(p), p.options("attack")
-    _note_power_ratios(p, data)
-    frames = each(lambda a, *both: both[a.kind == "universal"], attack, test, data.train(most=_UNIVERSAL_FRAMES))
-    source_model = each(lambda name, own, other: other if name in ("iq", "dft") else own, p.source, p.model, surrogate)
-    attacker = each(Attacker, attack, p.pick("attack"), source, source_model, frames, data.samples_in(frames), p.seed)
-    least, perturbation = each(Attacker.least, attacker), each(Attacker.perturbation, attacker, **size)
-    effort = each(Effort, classifiers.seconds(p.model, "decision_us", data.samples_in(test)))
-    on_test = {"classifier": target.classifier, "frames": test, "half_width": p.ci_half_width}
-    is_attacked = perturbation.notnull()
-    attacked = _CLASSIFY(
-        effort, **on_test, perturbation=perturbation, **{name: s.where(is_attacked) for name, s in size.items()}
-    )
+    effort = each(Effort, seconds(p.model, "decision_us", test.samples))
+    on_test = {"judge": scoring.judge(target.classifier), "frames": test.frames}
+    spent = {name: column.where(perturbation.notnull()) for name, column in size.items()}
+    attacked = _CLASSIFY(effort, **on_test, perturbation=perturbation, **spent)
     clean = _CLASSIFY(effort, **on_test, perturbation=None, budget=None, psr_db=None)
-    return {
-        **classifiers.score_variables(attacked, "", "Target's", data.classes),
+
+    others = {
         "clean_accuracy": Variable(clean, "accuracy", "Target's accuracy with no attack"),
         "achieved_psr_db": Variable(attacked, "psr_db", "Perturbations' power over the frames'", "dB"),
-        **({"fooling_psr_db": _per_frame(least, data)} if least.notnull().any() else {}),
         "test_scale": Variable(scale, "test_scale", "Factor that brought test_data to the training set's power"),
-        **classifiers.training_variables(target.weights, p.epochs, data.classes),
+        **trainer.variables(target),
     }
+    if (least := attacker.least()).notnull().any():
+        inner = {"modulation": data.classes, "frame": range(int(test.most_of_a_class.max()))}
+        meaning = "Smallest power found to fool the source, over the frame's"
+        others["fooling_psr_db"] = Variable(least, "fooling_psr_db", meaning, "dB", inner)
+    return scoring.variables(attacked, "", "Target's", **others)
+
+
+def _frames(p: Settings) -> Sources:
+    if p.given("channel") and (p.data != "synthetic").any():
+        raise InputError(
+            "channel shapes synthetic frames, and a recording has been through its own; remove it", "channel"
+        )
+    channel = ChosenChannel.of(p)
+    signal = bind("amc_tasks.transfer.reception:received", channel=channel.function, reach=channel.reach)
+    return Sources(p, SYNTHETIC, signal, snr_range(p, "data_snr_db") or SYNTHETIC_SNR_DB)
+
+
+def _defended(p: Settings, trainer: Trainer, replica: int) -> Trained:
+    """The defence's whole classifier, with the weights of its member on the target's features."""
+    harden, steps = p.pick("defence", part="training"), p.passed_to("defence", "defence_steps")
+
+    def member(features: Value) -> Trained:
+        return trainer.train(p.model, features, harden=harden, hardening_gradients=steps, replica=replica)
+
+    def guarded(defence: Defence, inference: Value, own_features: str, **classifiers: Any) -> Value:
+        members = [classifiers[features] for features in defence.features or [own_features]]
+        return warm(inference, members=members) if inference else members[0]
+
+    members = {features: member(features).classifier for features in ("iq", "dft")}
+    whole = each(guarded, p.options("defence"), p.pick("defence", part="inference"), p.features, **members)
+    return replace(member(p.features), classifier=whole)
+
+
+def _source(p: Settings, trainer: Trainer, target: Trained) -> Trained:
+    surrogate = first_given(p.source_model, p.model)
+
+    def named(name: str) -> Trained:
+        if name in ("iq", "dft"):
+            return trainer.train(surrogate, features=name)
+        return target if name == "self" else _defended(p, trainer, replica=1)
+
+    sources = {name: named(name) for name in p.source.values.flat}
+    return Trained(
+        weights=choose(p.source, **{name: source.weights for name, source in sources.items()}),
+        classifier=choose(p.source, **{name: source.classifier for name, source in sources.items()}),
+        model=choose(p.source, **{name: source.model for name, source in sources.items()}),
+    )
 
 
 def _size(p: Settings) -> dict[str, Column]:
@@ -74,28 +118,15 @@ def _size(p: Settings) -> dict[str, Column]:
     return {"budget": p.budget, "psr_db": p.psr_db}
 
 
-def _note_power_ratios(p: Settings, data: Sources) -> None:
+def _note_power_ratios(p: Settings, data: Sources, budget: Column) -> None:
     """A norm in the data's own units means little until it is set beside the frames'."""
-    frame_norm = xr.where(data.frame_norm.notnull(), data.frame_norm, _RADIOML_NORM / np.sqrt(data.length))
-    in_use = {
-        "budget": p.attack != "none",
-        "defence_budget": p.defence == "adversarial",
-        "smoothing_noise": p.defence == "smoothing",
-    }
-    for name, is_used in in_use.items():
-        if is_used.any() and (largest := float(getattr(p, name).fillna(0).max())):
-            ratios = " or ".join(f"{2 * to_db(largest / norm):.1f} dB" for norm in np.unique(frame_norm))
+    frame_norms = np.unique(first_given(data.frame_norm, _RADIOML_NORM / data.length**0.5))
+    norms = {"budget": budget.where(p.attack != "none")}
+    norms |= {name: p.passed_to("defence", name) for name in ("defence_budget", "smoothing_noise")}
+    for name, column in norms.items():
+        if largest := float(column.fillna(0).max()):
+            ratios = " or ".join(f"{2 * to_db(largest / norm):.1f} dB" for norm in frame_norms)
             p.notes.append(f"A {name} of {largest:g} is a perturbation-to-signal ratio of {ratios} on a typical frame")
-
-
-def _guarded(defence: Any, inference: Any, own_features: str, **members: Any) -> Any:
-    chosen = [members[features] for features in defence.features or [own_features]]
-    return warm(inference.code.reference, members=chosen, **inference.arguments) if inference else chosen[0]
-
-
-def _per_frame(least: Column, data: Sources) -> Variable:
-    inner = {"modulation": data.classes, "frame": range(data.most_test_frames)}
-    return Variable(least, "fooling_psr_db", "Smallest power found to fool the source, over the frame's", "dB", inner)
 
 
 STUDY = Study(
@@ -103,7 +134,7 @@ STUDY = Study(
     "How well attacks on one classifier transfer to another, on IQ or DFT features (Sahay et al.).",
     PARAMETERS,
     wire,
-    figures="amc_tasks.figures.transfer:draw",
+    figures="amc_tasks.transfer.figures:draw",
     starter={
         "features": "[iq, dft]",
         "attack": "[noise, fgsm, bim]",

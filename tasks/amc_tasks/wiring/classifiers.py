@@ -1,15 +1,30 @@
-"""What both studies wire alike: the training of a classifier, and the variables that report on it."""
+"""Wires the training of a classifier, and the variables that report on it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from typing import Literal
 
-from amc_sweep import ArtifactStage, Column, Effort, Parameter, Settings, Table, Variable, bind, each, warm
+from amc_sweep import (
+    ArtifactStage,
+    Column,
+    Effort,
+    Parameter,
+    Settings,
+    Value,
+    Variable,
+    attribute,
+    bind,
+    each,
+    first_given,
+    warm,
+)
 from amc_tasks.models.catalogue import COMPACT_RECIPE, MODELS, Model, Recipe
 from amc_tasks.wiring.sources import Sources
 
-_TRAIN = ArtifactStage("train", "amc_tasks.learning.training:fit", gpu=True, trains=True)
+__all__ = ["Trained", "Trainer", "parameters"]
+
+_TRAIN = ArtifactStage("train", "amc_tasks.learning.training:fit", gpu=True, trains=True, timings=("epoch_seconds",))
 _RECIPE = ("epochs", "learning_rate", "schedule", "optimiser", "batch_size")
 _MOST_EPOCHS_FOR_STEPS = 100
 _PACE_SAMPLES = 128  # in the frames for which a `Pace` is given
@@ -46,62 +61,74 @@ def parameters(model: str, usual: Recipe, input_scaling: str, epochs_note: str =
             "Arithmetic. `auto` takes the tuned path, and redoes near-ties in fp32. `fp32` is plain PyTorch",
             ("auto", "fp32"),
         ),
-        Parameter.real(
-            "ci_half_width",
-            None,
-            "Half-width of the accuracy's interval at which a cell stops. `test_frames` is then the most that it uses",
-            gt=0,
-            lt=0.5,
-        ),
     ]
 
 
 @dataclass(frozen=True)
 class Trained:
+    """Columns of a training's artifact, of the `Classifier` built from it, and of its model's name."""
+
     weights: Column
     classifier: Column
+    model: Column
 
 
 class Trainer:
     """Wires trainings. Each follows the grid and, where that is silent, its own model's recipe.
 
-    `usual` gives the study's recipe for a model's name and features. The result records `model`'s on `features`.
+    Args:
+        p: The settings of a study that has `parameters(…)`.
+        data: Its frames.
+        usual: The recipe of a model that has none of its own, or a function from its name and features to that.
+        features: Those for which the result records `model`'s recipe.
     """
 
     def __init__(
-        self, p: Settings, data: Sources, usual: Callable[[str, str], Recipe], features: Column = "iq"
+        self, p: Settings, data: Sources, usual: Recipe | Callable[[str, str], Recipe], features: Value = "iq"
     ) -> None:
         self._p, self._data, self._usual = p, data, usual
-        self._given = {name: getattr(p, name) for name in _RECIPE}
-        self._frame_count = data.samples_in(data.train()) // data.length
+        self._frame_count = data.train().samples // data.length
         p.pick("model")  # records its own parameters' defaults
-        for name, chosen in self._recipe(p.model, features).items():
-            p.default(name, chosen)
+        recorded = {name: p.default(name, chosen) for name, chosen in self._recipe(p.model, features).items()}
+        self._most_epochs = int(recorded["epochs"].max())
 
     def train(
         self,
         model: Column,
-        features: Column = "iq",
-        margin: Column = 0,
-        present: Column = None,
-        harden: Column = None,
-        replica: Column = 0,
-        start: Column = None,
+        features: Value = "iq",
+        margin: Value = 0,
+        present: Value = None,
+        harden: Value = None,
+        hardening_gradients: Value = 0,
+        replica: Value = 0,
+        start: Value = None,
     ) -> Trained:
+        """One training for each distinct set of arguments.
+
+        Args:
+            model: Its name in the catalogue.
+            features: "iq" or "dft".
+            margin: Of the frames that `present` gets.
+            present: A bound function `(frames, stream) -> samples`, which gives each epoch fresh noise.
+            harden: A defence's bound `training` function, which takes about `hardening_gradients` for each frame.
+            replica: Another number gives other initial weights and another order of batches.
+            start: The weights to go on from.
+        """
         p, data, recipe = self._p, self._data, self._recipe(model, features)
         architecture = p.pick("model", model)
         network = bind(
             "amc_tasks.models.network:Network", architecture=architecture, features=features, scaling=p.input_scaling
         )
         pieces = each(pieces_of, model, recipe["batch_size"], data.length)
-        gradients = each(lambda harden: harden.arguments.get("defence_steps", 0) if harden else 0, harden)
         samples = recipe["epochs"] * self._frame_count * data.length
-        work_s = seconds(model, "training_us", samples) + seconds(model, "gradient_us", gradients * samples)
+        work_s = seconds(model, "training_us", samples) + seconds(
+            model, "gradient_us", first_given(hardening_gradients, 0) * samples
+        )
         weights = _TRAIN(
             each(Effort, work_s, pieces),
             network=network,
-            frames=data.train(margin=margin),
-            validation=data.validation(margin=margin),
+            frames=data.train(margin=margin).frames,
+            validation=data.validation(margin=margin).frames,
             present=present,
             harden=harden,
             **recipe,
@@ -114,26 +141,38 @@ class Trainer:
         loaded = warm(
             "amc_tasks.learning.classifier:Classifier", network=network, weights=weights, precision=p.precision
         )
-        return Trained(weights, loaded)
+        return Trained(weights, loaded, model)
 
-    def _recipe(self, model: Column, features: Column) -> dict[str, Column]:
+    def variables(self, trained: Trained) -> dict[str, Variable]:
+        """The curves of a training of `model`."""
+        weights, by_epoch = trained.weights, {"epoch": range(1, self._most_epochs + 1)}
+        return {
+            "train_accuracy": Variable(weights, "train_accuracy", "Training accuracy", inner=by_epoch),
+            "validation_accuracy": Variable(weights, "validation_accuracy", "Validation accuracy", inner=by_epoch),
+            "epoch_seconds": Variable(weights, "epoch_seconds", "Time for an epoch", "s", by_epoch),
+            "best_epoch": Variable(weights, "best_epoch", "Epoch whose weights were kept"),
+            "train_count": Variable(
+                weights, "train_count", "Training frames", "frames", {"modulation": self._data.classes}
+            ),
+        }
+
+    def _recipe(self, model: Column, features: Value) -> dict[str, Column]:
         """Each setting along only the axes that change it."""
 
         def recipe(model: str, features: str, frames: int, batch_size: int | None) -> Recipe:
-            own = Model.of(MODELS[model]).recipe or self._usual(model, features)
+            usual = self._usual if isinstance(self._usual, Recipe) else self._usual(model, features)
+            own = Model.of(MODELS[model]).recipe or usual
             for_steps = math.ceil(own.fewest_steps / math.ceil(frames / (batch_size or own.batch_size)))
             return replace(own, epochs=max(own.epochs, min(for_steps, _MOST_EPOCHS_FOR_STEPS)))
 
-        defaults = each(recipe, model, features, self._frame_count, self._given["batch_size"])
-        return {
-            name: _squeezed(
-                each(lambda given, default: given or default, given, each(attrgetter(name), defaults)), given
-            )
-            for name, given in self._given.items()
-        }
+        defaults = each(recipe, model, features, self._frame_count, self._p.batch_size)
+        given = {name: getattr(self._p, name) for name in _RECIPE}
+        return {name: _squeezed(first_given(own, attribute(defaults, name)), own) for name, own in given.items()}
 
 
-def seconds(model: Column, work: str, samples: Column) -> Column:
+def seconds(
+    model: Value, work: Literal["training_us", "gradient_us", "decision_us"], samples: Column | float
+) -> Column:
     """A guess at one core's time for a network to do some `work`, a field of `Pace`, on so many samples."""
     return each(lambda name: getattr(Model.of(MODELS[name]).pace, work), model) * samples / _PACE_SAMPLES / 1e6
 
@@ -150,28 +189,3 @@ def _squeezed(column: Column, given: Column) -> Column:
         if (column == column.isel({dim: 0})).all():
             column = column.isel({dim: 0})
     return column
-
-
-def training_variables(weights: Column, epochs: Column, classes: Sequence[str]) -> dict[str, Variable]:
-    by_epoch = {"epoch": range(1, int(epochs.max()) + 1)}
-    return {
-        "train_accuracy": Variable(weights, "train_accuracy", "Training accuracy", inner=by_epoch),
-        "validation_accuracy": Variable(weights, "validation_accuracy", "Validation accuracy", inner=by_epoch),
-        "epoch_seconds": Variable(weights, "epoch_seconds", "Time for an epoch", "s", by_epoch),
-        "best_epoch": Variable(weights, "best_epoch", "Epoch whose weights were kept"),
-        "train_count": Variable(weights, "train_count", "Training frames", "frames", {"modulation": classes}),
-    }
-
-
-def score_variables(table: Table, prefix: str, whose: str, classes: Sequence[str]) -> dict[str, Variable]:
-    """An accuracy and its companions. `whose` starts their long names."""
-    by_class = {"modulation": classes, "predicted": classes}
-    variables = [
-        Variable(table, "accuracy", f"{whose} accuracy"),
-        Variable(table, "accuracy_low", f"{whose} accuracy, lower end of the 95% interval"),
-        Variable(table, "accuracy_high", f"{whose} accuracy, upper end of the 95% interval"),
-        Variable(table, "count", f"{whose} test frames", "frames"),
-        Variable(table, "confusion", f"{whose} answers by true class", "frames", by_class),
-        Variable(table, "status", f"{whose} status"),
-    ]
-    return {f"{prefix}{variable.field}": variable for variable in variables}

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from amc_sweep import Arrays
+from amc_tasks.core.units import mean_power
 from amc_tasks.eavesdropper.crafting import Design
 from amc_tasks.eavesdropper.keys.ascent import Ascent
-from amc_tasks.units import mean_power
 
 _START = 3.0  # a radius starts near beta × sigmoid of this
 

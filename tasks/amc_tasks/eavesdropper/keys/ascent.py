@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from amc_tasks.core.randomness import complex_normal
 from amc_tasks.eavesdropper.crafting import Design
 from amc_tasks.eavesdropper.keys.pieces import FRAMES_PER_STEP, RESTARTS_IN_A_PIECE
 from amc_tasks.gradients import log_odds_of_error
 from amc_tasks.learning.adam import Adam
 from amc_tasks.learning.pieces import in_pieces
-from amc_tasks.randomness import complex_normal
 
 Transmit = Callable[[Tensor, Tensor], Tensor]  # parameters (R, P) and frame numbers (B,) to frames (R, B, length)
 

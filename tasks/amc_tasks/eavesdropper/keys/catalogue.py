@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from amc_sweep import Option, Parameter
 
+__all__ = ["ADDITIVE", "ALLPASS", "FIR", "HOPPING", "KEYS", "Key"]
+
 _SCHEMES = "amc_tasks.eavesdropper.schemes"
 ADDITIVE, FIR, ALLPASS, HOPPING = (f"{_SCHEMES}.{name}" for name in ("additive", "fir", "allpass", "hopping"))
 _KEYS = "amc_tasks.eavesdropper.keys"
@@ -11,11 +13,25 @@ _KEYS = "amc_tasks.eavesdropper.keys"
 
 @dataclass(frozen=True, eq=False)
 class Key(Option):
-    """Its function takes a `Design` and returns what its scheme needs: a `waveform`, or `taps`."""
+    """A way to craft Alice's key. Its function is `(design, **parameters) -> dict of arrays`; see `Design`.
+
+    It only proposes: its scheme then scales the key to Alice's power.
+
+    Attributes:
+        scheme: The module that applies and undoes it. For `ADDITIVE` the function returns a complex `waveform` of a
+            frame's length, for `FIR` complex `taps`, and for `ALLPASS` complex `poles`.
+        margin: Samples of the burst before and after the classified frame.
+        always_universal: Whether `key_scope` does not apply, so that Bob is never told the class.
+    """
 
     scheme: str = ADDITIVE
-    margin: int = 128  # samples of the burst before and after the classified frame
-    always_universal: bool = False  # `key_scope` does not apply, so Bob is never told the class
+    margin: int = 128
+    always_universal: bool = False
+
+    @property
+    def is_additive(self) -> bool:
+        """Whether it is added to the signal, and so takes a share of Alice's power."""
+        return self.code is not None and self.scheme == ADDITIVE
 
 
 BETA = Parameter.real("beta", 0.5, "The filter's constraint: its first tap, or the radius of its roots", gt=0, le=1)

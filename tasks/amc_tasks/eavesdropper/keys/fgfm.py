@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 
 from amc_sweep import Arrays
+from amc_tasks.attacks.principal import principal_direction
 from amc_tasks.eavesdropper.crafting import Design
 from amc_tasks.eavesdropper.schemes.fir import autocorrelations, delayed_copies
-from amc_tasks.principal import principal_direction
 
 _SMALLEST_EIGENVALUE = 1e-10
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from torch import Tensor
 
 from amc_sweep import Arrays
+from amc_tasks.attacks.principal import principal_direction
 from amc_tasks.eavesdropper.crafting import Design
 from amc_tasks.gradients import signs
-from amc_tasks.principal import principal_direction
 
 
 def fgm(design: Design) -> Arrays:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from amc_sweep import Arrays
+from amc_tasks.core.randomness import complex_normal
+from amc_tasks.core.units import mean_power
 from amc_tasks.eavesdropper.crafting import Design
-from amc_tasks.randomness import complex_normal
-from amc_tasks.units import mean_power
 
 
 def white(design: Design) -> Arrays:

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from amc_sweep import Arrays
+from amc_tasks.core.frames import Frames, Samples
+from amc_tasks.core.randomness import BLOCK
+from amc_tasks.core.units import mean_power
 from amc_tasks.eavesdropper.schemes import plain
-from amc_tasks.frames import Frames, Samples
-from amc_tasks.randomness import BLOCK
-from amc_tasks.units import mean_power
 
 
 def finish(key: Arrays, frames: Frames) -> Arrays:

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.signal import fftconvolve, lfilter
 
 from amc_sweep import Arrays
+from amc_tasks.core.frames import Frames, Samples
 from amc_tasks.eavesdropper.schemes import plain
-from amc_tasks.frames import Frames, Samples
 
 _ENERGY_LEFT_OUT = 1e-5  # of the impulse response, by Bob's finite delay
 _MATCHED_FILTER_REACH = 72  # samples beyond the frame that Bob must also recover

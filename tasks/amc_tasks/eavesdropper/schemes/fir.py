@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from amc_sweep import Arrays
+from amc_tasks.core.frames import Frames, Samples
+from amc_tasks.core.randomness import complex_normal, rng
 from amc_tasks.eavesdropper.schemes import plain
-from amc_tasks.frames import Frames, Samples
-from amc_tasks.randomness import complex_normal, rng
 
 _SETTLED = 1e-3  # of the inverse's impulse response
 _LONGEST_LEAD_IN = 2**15

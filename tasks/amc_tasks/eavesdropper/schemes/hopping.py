@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from amc_sweep import Arrays
+from amc_tasks.core.frames import Frames, Samples
+from amc_tasks.core.randomness import BLOCK
+from amc_tasks.core.units import phasor
 from amc_tasks.eavesdropper.schemes import plain
-from amc_tasks.frames import Frames, Samples
-from amc_tasks.randomness import BLOCK
-from amc_tasks.signals.modulations import phasor
 
 
 def finish(key: Arrays, frames: Frames) -> Arrays:

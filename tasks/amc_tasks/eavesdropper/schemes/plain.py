@@ -1,6 +1,6 @@
 """No key, and the base of all schemes."""
 
-from amc_tasks.frames import Frames, Samples
+from amc_tasks.core.frames import Frames, Samples
 
 
 class Scheme:

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from amc_tasks.core.randomness import complex_normal, rng
 from amc_tasks.learning.fast.rounding import Rounded, round_against, round_along_time
 from amc_tasks.models.layers import Conv, Dense, as_image, as_sequence
 from amc_tasks.models.network import Network
-from amc_tasks.randomness import complex_normal, rng
 
 _TOP, _INPUT_ZERO = 255, 128
 _FINE_STEPS = 16  # into which two more input channels cut each step of the first two

@@ -1,1 +1,1 @@
-"""The ways to perturb a test frame. `catalogue` names them."""
+"""The attacks that this study offers."""

@@ -1,31 +1,11 @@
 """The attacks that `attack` can name. A plugin adds its own to ATTACKS."""
 
-from dataclasses import dataclass
+from amc_sweep import Option
+from amc_tasks.attacks.option import BIM_ALPHA, BISECTIONS, MOMENTUM, NORM, RESTARTS, STEPS, Attack
 
-from amc_sweep import Option, Parameter
+__all__ = ["ATTACKS", "Attack"]
 
-_ATTACKS = "amc_tasks.transfer.attacks"
-
-
-@dataclass(frozen=True, eq=False)
-class Attack(Option):
-    """Its function takes `Victims` and returns their perturbations."""
-
-    # "scaled": proportional to the budget, so one serves all. "budgeted": made for each budget.
-    # "universal": made for each budget on training frames. "least": as small as it can be, and cut to each budget.
-    kind: str = "budgeted"
-    # The parameters whose product is its gradients for a frame. An attack with many is cut into shards of frames.
-    repeats: tuple[str, ...] = ("steps", "restarts", "bisections")
-
-
-NORM = Parameter.choice(
-    "norm", "l2", "The ball that an attack stays in. `linf` steps by the gradient's sign", ("l2", "linf")
-)
-STEPS = Parameter.integer("steps", 10, "Gradient steps", ge=1)
-BIM_ALPHA = Parameter.real("bim_alpha", None, "L2 norm of a step. Default: 2.5 × budget / steps", ge=0)
-RESTARTS = Parameter.integer("restarts", 3, "Random starts. Each frame keeps the worst", ge=1)
-MOMENTUM = Parameter.real("momentum", 0.9, "Share of its heading that a step keeps", ge=0, le=1)
-BISECTIONS = Parameter.integer("bisections", 8, "Rounds of the search for each frame's power or weight", ge=1, le=30)
+_ATTACKS = "amc_tasks.attacks"
 
 ATTACKS: dict[str, Option] = {
     "none": Attack(None, "the clean frames"),

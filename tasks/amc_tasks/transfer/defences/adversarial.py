@@ -5,10 +5,10 @@ import math
 import torch
 from torch import Tensor
 
+from amc_tasks.attacks.gradient import pgd
+from amc_tasks.attacks.victims import Victims
 from amc_tasks.learning.pieces import in_pieces
 from amc_tasks.models.network import Network
-from amc_tasks.transfer.attacks.gradient import pgd
-from amc_tasks.transfer.perturb import Victims
 
 _RAMP = 0.25  # the share of the training over which the budget grows, so that the clean task is learnt first
 

@@ -4,19 +4,32 @@ from dataclasses import dataclass
 
 from amc_sweep import Option, Parameter
 
+__all__ = ["DEFENCES", "defence"]
+
 _DEFENCES = "amc_tasks.transfer.defences"
 
 
 @dataclass(frozen=True, eq=False)
 class Defence(Option):
-    training: Option | None = None  # changes each batch: (network, frames, labels, share done) to frames
-    inference: Option | None = None  # builds a `Decider` from `members`, the trained classifiers
-    features: tuple[str, ...] = ()  # of its members, if not the target's own
+    """Made by `defence`."""
+
+    training: Option | None = None
+    inference: Option | None = None
+    features: tuple[str, ...] = ()
 
 
 def defence(
     help: str, training: Option | None = None, inference: Option | None = None, features: tuple[str, ...] = ()
 ) -> Defence:
+    """A defence, from the parts that it has. Each part is an `Option` with its own function and parameters.
+
+    Args:
+        help: A few words, for `sweep params`.
+        training: Changes each training batch: `(network, frames, labels, share of the training done) -> frames`, with
+            complex frames (N, length). It may draw from PyTorch's global generator, which the training seeds.
+        inference: `(members) -> Decider`, where `members` are the trained classifiers. `ensemble.py` is an example.
+        features: The members' features, if they are not just the target's own.
+    """
     parameters = tuple(own for part in (training, inference) if part for own in part.parameters)
     return Defence(None, help, parameters, training, inference, features)
 

@@ -1,6 +1,7 @@
 """Several classifiers, whose probabilities are averaged."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,10 +15,30 @@ class Ensemble(Decider):
         self.device, self.batch_size, self.precisions = members[0].device, members[0].batch_size, members[0].precisions
 
     def __call__(self, frames: Tensor) -> Tensor:
-        return pooled([member(frames) for member in self.members])
+        logits: Tensor = _PooledForAttack.apply(torch.stack([member(frames) for member in self.members]))
+        return logits
 
     def logits(self, frames: Tensor, precision: str) -> Tensor:
         return pooled([member.logits(frames, precision) for member in self.members])
+
+
+class _PooledForAttack(torch.autograd.Function):
+    """The ensemble's own logits, with a gradient that does not stall.
+
+    The true one does once a member is fooled, since a member that is sure of itself adds nothing to it. Here each
+    member is pushed as far as it believes in the ensemble's answer.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor) -> Tensor:
+        ctx.save_for_backward(logits)
+        return pooled(logits.unbind())
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        [logits], [gradient] = ctx.saved_tensors, gradients
+        beliefs: Tensor = logits.log_softmax(-1)[:, torch.arange(len(gradient)), pooled(logits.unbind()).argmax(1)]
+        return beliefs.softmax(0)[..., None] * gradient
 
 
 def pooled(logits: Sequence[Tensor]) -> Tensor:

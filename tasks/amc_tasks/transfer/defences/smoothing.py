@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from amc_tasks.core.randomness import complex_normal, rng
 from amc_tasks.learning.classifier import Decider
 from amc_tasks.models.network import Network
-from amc_tasks.randomness import complex_normal, rng
 from amc_tasks.transfer.defences.ensemble import Ensemble, pooled
 
 

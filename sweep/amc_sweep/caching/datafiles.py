@@ -1,0 +1,83 @@
+"""Users' data files: their digests, and local copies of those at a URL."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from amc_sweep.caching import record
+from amc_sweep.caching.cache import FORMAT, Cache
+from amc_sweep.caching.storage import Folder, is_url
+from amc_sweep.core.errors import InputError
+from amc_sweep.core.nodes import Artifact, DataFile, Node, digest_of
+
+_REMEMBER_FROM_BYTES = 2**26  # smaller files are simply hashed every time
+
+
+def identify(location: str, members: Callable[[Path], Sequence[Path]], cache: Cache) -> DataFile:
+    """Digest the data at a location. `members` lists the files that a local path stands for."""
+    folder = Folder(location)
+    paths = _remote_members(folder) if is_url(location) else [str(path) for path in members(Path(location))]
+    try:
+        with folder.reporting("read"):
+            stamps = tuple((path, folder.fs.ukey(path)) for path in paths)
+        digests = [_sha256(folder, path, stamp, cache) for path, stamp in stamps]
+    except FileNotFoundError as error:
+        raise InputError(f"{error.filename or location} does not exist") from None
+    return DataFile(location, digests[0] if len(digests) == 1 else digest_of(digests), stamps)
+
+
+def require_unchanged(node: Node) -> None:
+    """Called after a read, so that no other contents are ever stored under a file's digest."""
+    for file in (value for value in node.arguments.values() if isinstance(value, DataFile)):
+        storage = Folder(file.location).fs
+        if any(not storage.exists(path) or storage.ukey(path) != stamp for path, stamp in file.stamps):
+            raise InputError(f"{file.location} changed while it was being read; submit again")
+    for part in node.parts:
+        if not isinstance(part, Artifact):
+            require_unchanged(part)
+
+
+def local_copy(file: DataFile) -> Path:
+    if not is_url(file.location):
+        return Path(file.location)
+    return Path(_download(file).name, file.location.rpartition("/")[2])
+
+
+@cache
+def _download(file: DataFile) -> TemporaryDirectory[str]:
+    folder, copy = Folder(file.location), TemporaryDirectory(prefix="amc-sweep-")
+    with folder.reporting("read"):
+        for path in _remote_members(folder):
+            target = Path(copy.name, path.removeprefix(folder.root.rpartition("/")[0] + "/"))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            folder.fs.get_file(path, str(target))
+    return copy
+
+
+def _remote_members(folder: Folder) -> list[str]:
+    """All objects under a prefix, or else those that differ from the name only in their extension."""
+    parent, _, name = folder.root.rpartition("/")
+    with folder.reporting("read"):
+        if folder.fs.isdir(folder.root):
+            return sorted(folder.fs.find(folder.root))
+        siblings = folder.fs.find(parent, maxdepth=1)
+    found = sorted(path for path in siblings if Path(path).stem in (name, Path(name).stem))
+    if not found:
+        raise InputError(f"{folder.location} does not exist")
+    return found
+
+
+def _sha256(folder: Folder, path: str, stamp: str, cache: Cache) -> str:
+    with folder.reporting("read"):
+        # A stamp covers size, inode and both change times, or an object's ETag.
+        memo = f"{FORMAT}/digests/{digest_of(stamp)}"
+        is_large = folder.fs.size(path) >= _REMEMBER_FROM_BYTES
+        if is_large and (found := cache.read(memo)):
+            return str(found[0].notes["sha256"])
+        with folder.fs.open(path) as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if is_large:
+        cache.folder.create(memo, record.pack({}, {}, {"sha256": digest}))
+    return digest

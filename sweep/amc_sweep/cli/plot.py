@@ -1,0 +1,42 @@
+"""`sweep plot`."""
+
+import click
+
+from amc_sweep.cli.options import force_option, plugins_option
+
+
+@click.command()
+@click.argument("result")
+@click.option("--out", metavar="FOLDER", help="Where the figures go.  [default: NAME-figures, beside RESULT]")
+@click.option("--x", metavar="NAME", help="The parameter along a slice's horizontal axis.")
+@click.option("--y", multiple=True, metavar="NAME", help="A variable to draw, or a second parameter for a heat map.")
+@click.option(
+    "--hue", multiple=True, metavar="NAME", help="A parameter with a curve a value, or a heat map's variable."
+)
+@click.option("--sel", "selections", multiple=True, metavar="NAME=VALUE", help="Keep one value, or several: a=1,2.")
+@plugins_option
+@force_option
+def plot(
+    result: str,
+    out: str | None,
+    x: str | None,
+    y: tuple[str, ...],
+    hue: tuple[str, ...],
+    selections: tuple[str, ...],
+    plugins: tuple[str, ...],
+    force: bool,
+) -> None:
+    """Draw a result's standard figures, or any slice of it, as PNG and PDF."""
+    from amc_sweep.caching.storage import locate
+    from amc_sweep.present import files
+    from amc_sweep.present.plot import charts_of, save
+    from amc_sweep.results.reader import open_result
+
+    data = open_result(location := locate(result))
+    folder, maker = files.destination(location, out, "-figures"), files.maker(data.attrs)
+    for path in save(charts_of(data, plugins, x, y, hue, selections), folder, maker, force):
+        click.echo(f"Wrote {path} and .pdf")
+    if stale := [
+        p.name for p in sorted(folder.glob("*.png")) if files.carries(p, files.MAKER) > files.carries(p, maker)
+    ]:
+        click.echo(f"Also in that folder, but drawn from another result: {', '.join(stale)}", err=True)

@@ -1,0 +1,1 @@
+"""What all steps share: the nodes of a plan, code's fingerprints, and errors."""

@@ -1,0 +1,1 @@
+"""A grid file, as it was typed."""

@@ -1,0 +1,144 @@
+"""One submit from start to end: plan, survey the cache, compute what is missing, fill the result."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from amc_sweep.caching.storage import locate
+from amc_sweep.core import code
+from amc_sweep.core.errors import InputError, SweepError
+from amc_sweep.core.nodes import Node, Parcel
+from amc_sweep.grids.request import Request
+from amc_sweep.planning.inventory import Inventory
+from amc_sweep.planning.plan import Plan, make_plan
+from amc_sweep.results.lock import WriterLock
+from amc_sweep.results.status import set_aside_line
+from amc_sweep.results.writer import ResultWriter, refuse_foreign
+from amc_sweep.running.display import Display, duration
+from amc_sweep.running.monitor import Monitor
+from amc_sweep.running.scheduler import MOST_ATTEMPTS, Scheduler
+from amc_sweep.workers import worker
+from amc_sweep.workers.executor import Executor, InProcess
+from amc_sweep.workers.placement import Placement
+
+
+@dataclass(frozen=True)
+class Summary:
+    result: str
+    computed: int
+    from_cache: int
+    failed: int
+
+
+def submit(
+    request: Request, cache: str, out: str | None, placement: Placement, fail_fast: bool, display: Display
+) -> Summary:
+    started = time.monotonic()
+    out = out or f"results/{request.name}.zarr"
+    result = locate(out)
+    plan = make_plan(request, cache, display.say)
+    if Path(plan.cache.location).is_relative_to(result) or Path(result).is_relative_to(plan.cache.location):
+        raise InputError("--out and --cache must not lie inside one another")
+    refuse_foreign(result)
+    with WriterLock(result).held():
+        summary = _fill(plan, result, placement, fail_fast, display)
+    failures = f", {summary.failed:,} failed (see `sweep status {out}`)" if summary.failed else ""
+    elapsed = duration(time.monotonic() - started)
+    display.say(f"{summary.computed:,} cells computed, {summary.from_cache:,} from the cache{failures}, in {elapsed}")
+    display.say(f"Result: {out}")
+    return summary
+
+
+def read_own_files(inventory: Inventory) -> None:
+    """Run the stages that read the user's files, here."""
+    parcels = [parcel for parcel in inventory.needed() if parcel.stage.on_driver]
+    if not parcels:
+        return
+    scheduler = Scheduler(inventory, parcels, None, fail_fast=True)
+    scheduler.run(InProcess(may_use_gpu=False), lambda: None)
+    for failure in scheduler.failures:
+        raise SweepError(f"{failure.parcel.stage.name} failed: {failure.cause}")
+
+
+def project_sources(plugins: Sequence[Path], parcels: Sequence[Parcel]) -> list[Path]:
+    """The packages and single files that hold the studies', the plugins' and the parcels' code."""
+    codes = {code.fingerprint(f"{name}:") for name in [*code.study_packages(), *(path.stem for path in plugins)]}
+
+    @cache
+    def visit(node: Node) -> None:
+        codes.add(node.code)
+        for part in node.parts:
+            visit(part)
+
+    for parcel in parcels:
+        visit(parcel)
+    tops = {module.partition(".")[0] for found in codes for module, _ in found.digests}
+    sources = filter(None, map(code.source_of, tops))
+    return sorted(source.parent if source.name == "__init__.py" else source for source in sources)
+
+
+def _fill(plan: Plan, result: str, placement: Placement, fail_fast: bool, display: Display) -> Summary:
+    times_stale: Counter[str] = Counter()
+    cached_at_first = None
+    with ExitStack() as cleanup:
+        cleanup.callback(worker.cool_down)
+        executor = probe = None
+        # One round, unless a cache file turns out to be damaged or to have changed.
+        while max(times_stale.values(), default=0) < MOST_ATTEMPTS:
+            inventory = Inventory(plan)
+            if cached_at_first is None:
+                cached_at_first = sum(counts["cached"] for counts in inventory.counts().values())
+            read_own_files(inventory)
+            parcels = inventory.needed()
+            if parcels and executor is None:
+                probe = plan.cache.leave_probe()
+                cleanup.callback(plan.cache.folder.remove, probe)
+                executor = _open_executor(plan, placement, display, cleanup)
+            scheduler = Scheduler(inventory, parcels, probe, fail_fast)
+            tallies = _run_round(scheduler, executor, ResultWriter(result, plan), display)
+            if not scheduler.stale:
+                complete, failed = (sum(tally[state] for tally in tallies) for state in ("complete", "failed"))
+                return Summary(result, max(complete - cached_at_first, 0), cached_at_first, failed)
+            times_stale.update(scheduler.stale)
+            display.say("A file in the cache was damaged or replaced; computing what it takes to mend that")
+    raise SweepError(f"a file in the cache {plan.cache.location} keeps changing or vanishing; check that storage")
+
+
+def _open_executor(plan: Plan, placement: Placement, display: Display, cleanup: ExitStack) -> Executor:
+    if placement.in_process:
+        return InProcess(may_use_gpu=placement.gpu != "off")
+    connect = entry_points(group="amc_sweep.executors")["ray"].load()
+    executor: Executor = cleanup.enter_context(
+        connect(placement, project_sources(plan.grid.plugins, plan.parcels), display.say)
+    )
+    return executor
+
+
+def _run_round(
+    scheduler: Scheduler, executor: Executor | None, writer: ResultWriter, display: Display
+) -> list[dict[str, int]]:
+    monitor = Monitor(scheduler, writer, display)
+    try:
+        if executor:
+            with display.live():
+                scheduler.run(executor, monitor.tick)
+                monitor.show()
+            scheduler.forecast.remember()
+        state = "running" if scheduler.stale else "failed" if scheduler.failures else "complete"
+        attributes = monitor.flush(state)
+        if writer.set_aside and not scheduler.stale:
+            writer.delete_redundant()
+            monitor.flush(state)
+        return list(attributes["stages"].values())
+    except BaseException as error:
+        with suppress(SweepError):  # the first cause is the one to report
+            monitor.flush("interrupted" if isinstance(error, KeyboardInterrupt) else "stopped")
+        raise
+    finally:
+        for location in [] if scheduler.stale else writer.set_aside:
+            display.say(set_aside_line(location))

@@ -1,0 +1,1 @@
+"""One batch at work, and where it runs."""

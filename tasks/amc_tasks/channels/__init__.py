@@ -1,0 +1,1 @@
+"""What happens to a burst on its way. `catalogue` names the channels."""

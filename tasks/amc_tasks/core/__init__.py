@@ -1,0 +1,1 @@
+"""Frames, random streams and units."""

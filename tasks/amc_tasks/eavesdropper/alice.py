@@ -1,0 +1,53 @@
+"""Wires Alice: the key that she crafts, how she applies it, and how she splits her power."""
+
+from amc_sweep import ArtifactStage, Column, Settings, Variable, attribute, bind, either, first_given, only, warm
+from amc_tasks.eavesdropper import efforts, powers
+from amc_tasks.wiring.classifiers import Trained
+from amc_tasks.wiring.sources import Sources
+
+_CRAFT = ArtifactStage("craft", "amc_tasks.eavesdropper.crafting:craft", gpu=True)
+
+
+class Alice:
+    """`scheme` applies and undoes her key. `sent` is the same, but has no value where the key gets no power."""
+
+    def __init__(self, p: Settings, data: Sources, against: Trained, least_margin: Column) -> None:
+        self._p, self._data, entry, propose = p, data, p.options("attack"), p.pick("attack")
+        self.margin = attribute(entry, "margin").clip(min=least_margin)
+        self.is_additive = attribute(entry, "is_additive")
+        self.powers = powers.split(p, self.is_additive)
+
+        module, frames = attribute(entry, "scheme"), data.train(margin=self.margin, most=p.craft_frames)
+        scope = either(attribute(entry, "always_universal"), "universal", p.key_scope)
+        crafted = _CRAFT(
+            efforts.crafting(p, data, frames, scope),
+            propose=propose,
+            finish=bind(module + ":finish"),
+            classifier=against.classifier,
+            frames=frames.frames,
+            scope=scope,
+            snr_db=p.design_snr_db,
+            seed=p.seed,
+        )
+        self._key = only(crafted, propose)
+        self.scheme = only(warm(module + ":Scheme", key=self._key), propose)
+        self.sent = only(self.scheme, ~self.is_additive | self.powers.has_overlay)
+
+    def variables(self) -> dict[str, Variable]:
+        p, key = self._p, self._key
+
+        def along(field: str, long_name: str, dim: str, size: Column) -> Variable:
+            inner = {"modulation": self._data.classes, dim: range(int(size.max()))}
+            return Variable(key, field, long_name, inner=inner, dtype="complex128")
+
+        taps, poles = (first_given(p.passed_to("attack", name), getattr(p, name), 1) for name in ("taps", "poles"))
+        return {
+            "signal_power_db": Variable(self.powers.signal_db, None, "Power of the signal, P_s", "dB"),
+            "key_power_db": Variable(self.powers.key_db, None, "Power of the additive key, P_d", "dB"),
+            "key_taps": along("taps", "Filter key, with its power scale", "tap", taps),
+            "key_waveform": along("waveform", "Additive key", "sample", self._data.length),
+            "key_poles": along("poles", "Poles of the all-pass key", "pole", poles),
+            "zero_radius": Variable(key, "zero_radius", "Largest magnitude of the filter's zeros"),
+            "inverse_stable": Variable(key, "inverse_stable", "Whether the filter's inverse is stable"),
+            "bob_delay": Variable(key, "delay", "Delay of Bob's inverse", "samples"),
+        }

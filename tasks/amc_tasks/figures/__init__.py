@@ -1,1 +1,0 @@
-"""The standard figures of the built-in studies."""

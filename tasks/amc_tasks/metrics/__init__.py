@@ -1,0 +1,1 @@
+"""What is measured. `catalogue` names the metrics that a grid can add."""

@@ -1,0 +1,58 @@
+"""What synthetic and recorded frames have in common, at one point of a grid."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from amc_sweep import Value, warm
+
+SnrRange = tuple[float, float]
+
+_VALIDATION_PER_TRAIN = 15 / 70
+
+
+@dataclass(frozen=True)
+class Wanted:
+    classes: tuple[str, ...]
+    seed: int
+    length: int
+    margin: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    frames: Value
+    samples: int  # about how many it has, margins left out
+    most_of_a_class: int
+
+
+class FrameSource(Protocol):
+    """Counts are of each class. None means all that there are."""
+
+    def for_training(
+        self, wanted: Wanted, split: str, train_frames: int | None, most: int | None, tested_on: "FrameSource | None"
+    ) -> Selection:
+        """At most `most` of the split "train" or "validation", less any frame that `tested_on` also has."""
+
+    def for_testing(
+        self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, train_frames: int | None, scale: Value
+    ) -> Selection:
+        """At `snr_db`, or at the source's usual SNRs, less any copy of a frame that it gives for training."""
+
+    def signatures(self, classes: tuple[str, ...]) -> list[Value]:
+        """What tells its frames from others, if another source could hold them too."""
+
+
+def count_of(split: str, train_frames: int | None, most: int | None = None) -> int | None:
+    count = math.ceil(train_frames * _VALIDATION_PER_TRAIN) if train_frames and split == "validation" else train_frames
+    return min(filter(None, (count, most)), default=None)
+
+
+def select(
+    parts: Sequence[Value], wanted: Wanted, count: int | None, expected: float, most: int, **treatment: Value
+) -> Selection:
+    """Join stored parts. They should give `expected` frames of a class, and give no more than `most`."""
+    shape = {"classes": wanted.classes, "count": count, "length": wanted.length, "margin": wanted.margin}
+    frames = warm("amc_tasks.core.frames:assemble", parts=parts, **shape, **treatment).item()
+    return Selection(frames, math.ceil(expected) * len(wanted.classes) * wanted.length, most)

@@ -1,0 +1,81 @@
+"""Frames that are read from a user's file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from amc_sweep import ArtifactStage, Column, Settings, Value, warm
+from amc_tasks.recordings.formats import files_of
+from amc_tasks.wiring.frame_source import FrameSource, Selection, SnrRange, Wanted, count_of, select
+
+_SURVEY = ArtifactStage("survey", "amc_tasks.recordings.selection:summarise", on_driver=True)
+_READ = ArtifactStage("read", "amc_tasks.recordings.selection:select", on_driver=True)
+_SIGN = ArtifactStage("sign", "amc_tasks.recordings.selection:sign", on_driver=True)
+_SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
+
+
+@dataclass(frozen=True)
+class Survey:
+    classes: tuple[str, ...]
+    frame_length: int
+    frame_norm: float
+    largest_class: int
+
+
+@dataclass(frozen=True)
+class RecordedSource:
+    p: Settings = field(compare=False)
+    parameter: str  # "data", which is split, or "test_data", which is tested on whole
+    recording: Value
+    snr_db: SnrRange | None
+    unit_power: bool
+
+    @classmethod
+    def open(
+        cls, p: Settings, parameter: str, path: str, length: int | None, snr_db: SnrRange | None, unit_power: bool
+    ) -> Self:
+        file = p.file(parameter, path, files_of)
+        recording = warm("amc_tasks.recordings.formats:open_recording", path=file, frame_length=length).item()
+        return cls(p, parameter, recording, snr_db, unit_power)
+
+    def survey(self, classes: tuple[str, ...] | None, snr_db: SnrRange | None = None) -> Survey:
+        """Read while planning: of some classes or all, at `snr_db` or at its own labels."""
+        blamed = "test_snr_db" if snr_db else f"{self.parameter}_snr_db"
+        found = self.p.consult(
+            _SURVEY(recording=self.recording, classes=classes, snr_db=snr_db or self.snr_db, setting=blamed)
+        )
+        sizes = {name: array.item() for name, array in found.items() if not array.ndim}
+        return Survey(tuple(found["classes"].tolist()), **sizes)
+
+    def for_training(
+        self, wanted: Wanted, split: str, train_frames: int | None, most: int | None, tested_on: FrameSource | None
+    ) -> Selection:
+        avoid = tested_on.signatures(wanted.classes) if tested_on else []
+        part = self._read(wanted, split, self.snr_db, count_of(split, train_frames), avoid)
+        return self._selected(part, wanted, count_of(split, train_frames, most), None, _SHARES[split])
+
+    def for_testing(
+        self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, train_frames: int | None, scale: Value
+    ) -> Selection:
+        labels = snr_db or self.snr_db
+        if self.parameter == "test_data":
+            return self._selected(self._read(wanted, None, labels, count), wanted, count, snr_db, 1, scale=scale)
+        seen = [self._read(wanted, own, self.snr_db, count_of(own, train_frames)) for own in ("train", "validation")]
+        part = self._read(wanted, "test", labels, count, avoid=seen)  # a file may hold copies of a frame
+        return self._selected(part, wanted, count, snr_db, _SHARES["test"], scale=scale)
+
+    def signatures(self, classes: tuple[str, ...]) -> list[Value]:
+        return [_SIGN(recording=self.recording, classes=classes)]
+
+    def _read(
+        self, wanted: Wanted, split: str | None, snr_db: SnrRange | None, count: int | None, avoid: Sequence[Value] = ()
+    ) -> Column:
+        which: dict[str, Value] = {"classes": wanted.classes, "snr_db": snr_db, "split": split, "count": count}
+        return _READ(recording=self.recording, **which, seed=wanted.seed, avoid=avoid)
+
+    def _selected(
+        self, part: Column, wanted: Wanted, count: int | None, snr_db: SnrRange | None, share: float, **scale: Value
+    ) -> Selection:
+        held = self.survey(wanted.classes, snr_db).largest_class
+        expected, most = min(held * share, count or held), min(held, count or held)
+        return select([part], wanted, count, expected, most, unit_power=self.unit_power, **scale)
