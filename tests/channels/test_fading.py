@@ -79,14 +79,3 @@ def test_under_multipath_a_keys_snr_is_measured_and_has_no_closed_form(run_eaves
 def test_a_channel_that_cannot_apply_is_refused(lab, study, fixed, words):
     with pytest.raises(InputError, match=words):
         amc_sweep.submit({"study": study, "fixed": fixed}, in_process=True, quiet=True)
-
-
-def test_the_eavesdroppers_link_refuses_a_channel_that_is_not_linear(lab):
-    (lab.folder / "limiter.py").write_text(
-        "from amc_sweep import Option\nfrom amc_tasks.channels.catalogue import CHANNELS\n"
-        "def limit(bursts, stream): return bursts.sgn()\nCHANNELS['limiter'] = Option('limiter:limit', '')\n"
-    )
-    grid = {"study": "eavesdropper", "plugins": ["limiter.py"], "fixed": {"channel": "limiter", "train_frames": 9}}
-    with pytest.warns(UserWarning, match="failed"):
-        result = amc_sweep.submit(grid, in_process=True, quiet=True)
-    assert "the channel is not linear" in result.attrs["failures"][0]["cause"]

@@ -40,4 +40,4 @@ def plan(grid: str, cache: str, overrides: tuple[str, ...], as_json: bool, worke
         click.echo("No estimate yet: work marked ? has not been timed with this cache. A small grid will do that.")
     elif wait_s:
         basis = "as last timed with this cache" if forecast.is_measured else "a guess until this cache has timed it"
-        click.echo(f"About {duration(wait_s)} on {workers} workers, {basis}.")
+        click.echo(f"About {duration(max(wait_s, 1))} on {workers} workers, {basis}. Starting adds a few seconds.")

@@ -129,6 +129,8 @@ def make_plan(request: Request, cache: str, say: Callable[[str], None]) -> Plan:
     plan = Plan(read_grid(request), Cache(locate(cache)))
     for note in [*plan.settings.notes, *notes_on_trainings(plan.parcels, plan.outputs.values(), plan.grid.sizes)]:
         say(note)
+    for name in plan.settings.unused():
+        say(f"{plan.grid.places[name]}: {name} affects nothing, since this grid chooses no option that takes it")
     for axis in plan.idle_axes:
         say(f"{plan.grid.places.get(axis, request.source)}: the axis {axis} affects nothing in this grid")
     return plan

@@ -36,6 +36,7 @@ class Settings:
         declared = {name: as_column(parameter.default) for name, parameter in grid.study.parameters.items()}
         self._values = declared | grid.values
         self._worked_out: dict[str, list[Column]] = defaultdict(list)
+        self._taken: set[str] = set()  # by some option that is in use
         self.files: dict[str, DataFile] = {}
         self.consulted: set[Artifact] = set()
         self.notes: list[str] = []
@@ -72,6 +73,7 @@ class Settings:
             own.name for option in options.values.flat if isinstance(option, Option) for own in option.parameters
         ]
         values = {used: self._passed(options, used) for used in dict.fromkeys(declared)}
+        self._taken |= values.keys()
         for used in values if chosen is None else ():
             self.default(used, values[used])
 
@@ -88,6 +90,13 @@ class Settings:
 
     def _passed(self, options: Column, parameter: str) -> Column:
         return each(partial(_value_for, parameter), options, self._grid.values.get(parameter))
+
+    def unused(self) -> list[str]:
+        """The parameters that the grid fixes, but that belong to options which it does not choose."""
+        own = {parameter.name for parameter in self._grid.study.declared} | self._taken
+        return [
+            name for name, value in self._grid.values.items() if name not in own and not value.dims and value.notnull()
+        ]
 
     def as_resolved(self) -> dict[str, Column]:
         """Every parameter as the result records it. Where a study filled in two different values, it has none."""

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from amc_sweep.core.errors import SweepError
 from amc_sweep.caching.storage import Folder
+from amc_sweep.core.errors import SweepError
 
 _RENEW_S = 2.0
 _EXPIRE_S = 15.0

@@ -3,8 +3,8 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-from amc_sweep.core.errors import InputError
 from amc_sweep.caching.storage import Folder, storage_options
+from amc_sweep.core.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import xarray as xr
 
-from amc_sweep.wiring.columns import each
-from amc_sweep.wiring.columns import plain
-from amc_sweep.results.reader import ROOT, open_result, read_root
 from amc_sweep.caching.storage import Folder
+from amc_sweep.results.reader import ROOT, open_result, read_root
+from amc_sweep.wiring.columns import each, plain
 
 UNFINISHED = ".amc-sweep-unfinished"  # marks an object store's prefix as ours while it has no root
 

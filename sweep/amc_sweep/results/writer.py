@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
-from amc_sweep.results import layout
-from amc_sweep.results import superseded
+from amc_sweep.caching.storage import PARTIAL, Folder, storage_options
 from amc_sweep.core.errors import InputError
 from amc_sweep.planning.outputs import Output
 from amc_sweep.planning.plan import Plan
+from amc_sweep.results import layout, superseded
 from amc_sweep.results.reader import ROOT, open_result, read_root
-from amc_sweep.caching.storage import PARTIAL, Folder, storage_options
 
 _CODECS = (ZstdCodec(level=1), Crc32cCodec())
 

@@ -80,7 +80,9 @@ class Monitor:
     def _note_failures(self) -> None:
         for failure in self._scheduler.failures[len(self._failures) : _MOST_FAILURES_STORED]:
             self._failures.append(self._describe(failure))
-            if len(self._failures) <= _MOST_FAILURES_SHOWN:
+            causes = [known["cause"] for known in self._failures]
+            is_new = causes[-1] not in causes[:-1] and len(set(causes)) <= _MOST_FAILURES_SHOWN
+            if len(causes) <= _MOST_FAILURES_SHOWN or is_new:
                 self._display.say(failure_line(self._failures[-1]))
 
     def _describe(self, failure: Failure) -> dict[str, Any]:

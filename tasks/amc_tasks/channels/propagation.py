@@ -11,8 +11,11 @@ from torch import Tensor
 from amc_sweep import InputError
 from amc_tasks.core.frames import Frames, Samples
 from amc_tasks.core.randomness import BLOCK, complex_normal, outward, rng
+from amc_tasks.core.units import mean_power, phasor, to_db
 
 __all__ = ["Propagation"]
+
+_BLOCKS_FOR_GAIN = 8
 
 ChannelFunction = Callable[[Tensor, np.random.Generator], Tensor]
 
@@ -54,10 +57,19 @@ def fade_block(channel: ChannelFunction, bursts: Samples, stream: np.random.Gene
     torch.set_num_threads(1)
     block = torch.zeros(BLOCK, bursts.shape[1], dtype=torch.complex64)
     block.numpy()[: len(bursts)] = bursts
-    faded = channel(block, stream).detach()
+    faded = channel(block, stream)
+    if not isinstance(faded, Tensor):
+        raise InputError(f"a channel must return a PyTorch tensor, not a {type(faded).__name__}")
     if faded.shape != block.shape:
         raise InputError(f"a channel must keep the shape {tuple(block.shape)} of its bursts, not {tuple(faded.shape)}")
-    return faded.to(torch.complex64).resolve_conj().numpy()[: len(bursts)]
+    return faded.detach().to(torch.complex64).resolve_conj().numpy()[: len(bursts)]
+
+
+def mean_gain_db(channel: ChannelFunction) -> float:
+    """Its mean power gain for tones within the signals' band."""
+    tones = phasor(2 * np.pi * np.outer(np.linspace(-0.06, 0.06, BLOCK), np.arange(2 * BLOCK)))
+    middles = [fade_block(channel, tones, rng(0, "gain", block))[:, BLOCK] for block in range(_BLOCKS_FOR_GAIN)]
+    return float(to_db(mean_power(middles)))
 
 
 def is_linear(channel: ChannelFunction) -> bool:

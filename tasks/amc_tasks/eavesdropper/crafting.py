@@ -1,6 +1,6 @@
 """Crafts a key on training frames, for all classes at once or for each alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from amc_sweep import Arrays
+from amc_sweep import Arrays, InputError
 from amc_tasks.core.frames import Frames
 from amc_tasks.core.randomness import complex_normal, rng
 from amc_tasks.core.units import amplitude_of
@@ -74,7 +74,12 @@ def craft(
     """The key's function proposes; `finish` gets its arrays with a first axis of classes, and enforces the power."""
 
     def proposal(own: Frames, labels: NDArray[np.intp], name: str) -> Arrays:
-        return propose(Design(classifier, own, classifier.tensor(labels), snr_db, rng(seed, "craft", name)))
+        key = propose(Design(classifier, own, classifier.tensor(labels), snr_db, rng(seed, "craft", name)))
+        if not isinstance(key, Mapping):
+            raise InputError(
+                f"a key's function must return a dict such as {{'waveform': …}}, not a {type(key).__name__}"
+            )
+        return key
 
     def for_class(label: int) -> Arrays:
         own, name = frames.select(frames.labels == label), frames.classes[label]

@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from amc_sweep import InputError
-from amc_tasks.channels.propagation import Propagation, is_linear
+from amc_tasks.channels.propagation import Propagation, is_linear, mean_gain_db
 from amc_tasks.core.frames import Samples
 from amc_tasks.core.units import phasor
 from amc_tasks.eavesdropper.schemes.plain import Scheme
+
+_GAIN_TOLERANCE_DB = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,11 @@ class Link(Propagation):
         if self.channel and not is_linear(self.channel):
             raise InputError(
                 "the channel is not linear, or adds noise; the eavesdropper study needs one that only fades"
+            )
+        if self.channel and abs(gain_db := mean_gain_db(self.channel)) > _GAIN_TOLERANCE_DB:
+            raise InputError(
+                f"the channel's mean power gain is {gain_db:+.1f} dB, which would make every SNR wrong; "
+                "scale it to 0 dB, and set the gain with alpha"
             )
 
     @property

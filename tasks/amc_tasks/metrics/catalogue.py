@@ -12,8 +12,8 @@ class Metric(Option):
     """One number for each cell, which becomes a variable of the result. `help` is its long name.
 
     Its function is `(frames, labels, logits, **parameters) -> float`. It gets PyTorch tensors: the complex frames
-    (N, length) as the classifier heard them, their true classes (N,), and the fp32 logits (N, classes), which are NaN
-    for a frame that overflowed.
+    (N, length) as the classifier heard them, before its input scaling; their true classes (N,); and the fp32 logits
+    (N, classes), which are NaN for a frame that overflowed.
 
     Attributes:
         units: "1" for none.

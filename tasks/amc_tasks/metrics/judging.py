@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from amc_sweep import InputError
 from amc_tasks.core.frames import Frames, Samples
 from amc_tasks.learning.classifier import Decider
 from amc_tasks.learning.hardware import repeatable_arithmetic
@@ -40,4 +41,13 @@ def judge(
     frames = samples.flatten(0, -2).to(torch.complex64)
     with torch.no_grad(), repeatable_arithmetic():
         seen = frames, labels.repeat_interleave(len(frames) // len(labels)), classifier.logits(frames, "fp32")
-        return summary | {field: float(metric(*(own.clone() for own in seen))) for field, metric in metrics}
+        return summary | {
+            field: _one_number(field, metric(*(own.clone() for own in seen))) for field, metric in metrics
+        }
+
+
+def _one_number(field: str, value: SupportsFloat) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(f"the {field} must return one number, such as a mean over the frames") from None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from amc_sweep import Arrays
+from amc_sweep import Arrays, InputError
 from amc_tasks.core.frames import Samples
 from amc_tasks.core.randomness import BLOCK, outward, rng
 from amc_tasks.core.units import phasor
@@ -55,6 +55,10 @@ def draw(
 ) -> Arrays:
     """One shard of a split. Where the shards are cut changes no frame."""
     modulator, numbers = build(), range(first_block, first_block + blocks)
+    if not isinstance(modulator, Modulator):
+        raise InputError(
+            f"{modulation}'s function must return a modulator, such as Linear(points), not a {type(modulator).__name__}"
+        )
     drawn = [signal(modulator, rng(seed, split, modulation, number), length, margin) for number in numbers]
     shard = {name: np.concatenate([block[name] for block in drawn]) for name in drawn[0]}
     points = modulator.points if isinstance(modulator, Linear) else np.empty(0, np.complex64)

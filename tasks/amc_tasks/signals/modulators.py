@@ -1,7 +1,7 @@
 """The kinds of modulator. A modulation's function returns one of these, or its own object of the same shape."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,7 @@ from amc_tasks.signals import pulses
 __all__ = ["FrequencyShift", "Linear", "Modulator"]
 
 
+@runtime_checkable
 class Modulator(Protocol):
     """Turns symbols into a signal of unit mean power, with 8 samples to a symbol."""
 
@@ -25,7 +26,7 @@ class Modulator(Protocol):
         """The symbols in a block, for a modulation that has blocks, and otherwise 1."""
 
     def modulate(self, symbols: NDArray[Any], timings: NDArray[Any], origin: int) -> Samples:
-        """Symbols (frames, K) to samples (frames, 8·(K − 15)), as `pulses.shape` lays them out.
+        """Symbols (frames, K) to samples (frames, 8·(K − 15)), as `amc_tasks.signals.pulses.shape` lays them out.
 
         `timings` (frames,) are in 64ths of a symbol, and less than a period. The classified frame starts at the
         sample `origin`, and must not depend on how many symbols lie around it.

@@ -10,6 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+__all__ = ["gaussian", "rectangle", "root_raised_cosine", "shape", "shape_complex"]
+
 SAMPLES_PER_SYMBOL = 8
 ROLL_OFF = 0.35
 SPAN = 16  # symbols

@@ -67,7 +67,9 @@ def parameters(synthetic: Synthetic) -> list[Parameter]:
     def labels(name: str, meaning: str) -> Parameter:
         return Parameter.real(name, None, meaning, "dB", ge=-200, le=200).as_list(2, 2)
 
-    classes = f"The classes. Default: all of a recording's, or else {', '.join(synthetic.classes)}. Synthetic ones"
+    classes = (
+        f"The classes. Default: all of a recording's, or else {', '.join(synthetic.classes)}. These can be generated"
+    )
     return [
         Parameter.text("data", SYNTHETIC, "`synthetic`, or a recording's path or URL", _keyword_or_path),
         Parameter.text("test_data", None, "Another recording to test on. Default: the held-out part of `data`"),

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from amc_sweep import Arrays
+from amc_sweep import Arrays, InputError
 from amc_tasks.core.frames import Frames, Samples
 from amc_tasks.core.randomness import BLOCK
 from amc_tasks.core.units import mean_power
@@ -11,7 +11,12 @@ from amc_tasks.eavesdropper.schemes import plain
 
 
 def finish(key: Arrays, frames: Frames) -> Arrays:
-    return {"waveform": key["waveform"] / np.sqrt(mean_power(key["waveform"], axis=1))[:, None], "delay": np.array(0)}
+    waveform = plain.proposed(key, "waveform")
+    if waveform.shape[1] > frames.length:
+        raise InputError(
+            f"a key's `waveform` can have at most a frame's {frames.length} samples, not {waveform.shape[1]}"
+        )
+    return {"waveform": waveform / np.sqrt(mean_power(waveform, axis=1))[:, None], "delay": np.array(0)}
 
 
 class Scheme(plain.Scheme):

@@ -23,7 +23,7 @@ def impulse_response(poles: NDArray[Any], length: int) -> NDArray[np.complex128]
 
 def finish(key: Arrays, frames: Frames) -> Arrays:
     """Draws the poles inward, if it must, until Bob's delay fits within the burst."""
-    poles, longest = key["poles"].astype(complex), frames.margin - _MATCHED_FILTER_REACH
+    poles, longest = plain.proposed(key, "poles").astype(complex), frames.margin - _MATCHED_FILTER_REACH
     while (left_out := 1 - np.cumsum(np.abs(impulse_response(poles[0], longest + 1)) ** 2))[-1] > _ENERGY_LEFT_OUT:
         poles = 0.999 * poles
     return {"poles": poles, "delay": np.array(np.argmax(left_out <= _ENERGY_LEFT_OUT))}

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-from amc_sweep import Arrays
+from amc_sweep import Arrays, InputError
 from amc_tasks.core.frames import Frames, Samples
 from amc_tasks.core.randomness import complex_normal, rng
 from amc_tasks.eavesdropper.schemes import plain
@@ -35,7 +35,11 @@ def autocorrelations(frames: Frames, taps: int) -> NDArray[np.complex128]:
 
 def finish(key: Arrays, frames: Frames) -> Arrays:
     """Scale the taps once for each class, so that none transmits more or less than P_T."""
-    taps = key["taps"].astype(complex)
+    taps = plain.proposed(key, "taps").astype(complex)
+    if not taps[:, 0].all():
+        raise InputError(
+            "a filter key's first tap must not be 0, since Bob's inverse divides by it; leave out the delay"
+        )
     powers = np.einsum("ck,ckl,cl->c", taps.conj(), autocorrelations(frames, taps.shape[1]), taps).real
     radius = max(map(_zero_radius, taps))
     return {

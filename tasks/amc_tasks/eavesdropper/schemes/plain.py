@@ -1,6 +1,23 @@
 """No key, and the base of all schemes."""
 
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amc_sweep import Arrays, InputError
 from amc_tasks.core.frames import Frames, Samples
+
+
+def proposed(key: Arrays, name: str) -> NDArray[Any]:
+    """The array that a scheme needs of a key's function, as (classes, values)."""
+    if name not in key:
+        raise InputError(
+            f"the key's scheme needs `{name}`, but its function returned {', '.join(key)}; see Key's `scheme`"
+        )
+    if key[name].ndim != 2 or not np.isfinite(key[name]).all() or not key[name].any(axis=1).all():
+        raise InputError(f"a key's `{name}` must be one row of finite numbers, and not all zero")
+    return key[name]
 
 
 class Scheme:

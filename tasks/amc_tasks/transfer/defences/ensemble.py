@@ -1,6 +1,6 @@
 """Several classifiers, whose probabilities are averaged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -15,8 +15,8 @@ class Ensemble(Decider):
         self.device, self.batch_size, self.precisions = members[0].device, members[0].batch_size, members[0].precisions
 
     def __call__(self, frames: Tensor) -> Tensor:
-        logits: Tensor = _PooledForAttack.apply(torch.stack([member(frames) for member in self.members]))
-        return logits
+        pool: Callable[[Tensor], Tensor] = _PooledForAttack.apply
+        return pool(torch.stack([member(frames) for member in self.members]))
 
     def logits(self, frames: Tensor, precision: str) -> Tensor:
         return pooled([member.logits(frames, precision) for member in self.members])
