@@ -1,14 +1,26 @@
 """Whole commands on inputs that nothing was tuned on. Time and memory should grow no faster than the work."""
 
+import subprocess
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import MAIN_GRID, sweep, write_grid
+from benchmarks.common import MAIN_GRID, sweep, timed, write_grid
 
 BASE = {"model": "fcnn", "attack": "fgsm", "train_frames": 1000, "test_frames": 200, "epochs": 4}
+LINK = {"attack": "rtgaf", "train_frames": 1000, "test_frames": 200, "epochs": 8}
+POWERS = {"tx_power_db": {"start": 0, "stop": 20, "step": 1}}
+FEATURES = {
+    "eavesdropper": {},
+    "a key for each class": {"key_scope": "per_class"},
+    "allpass": {"attack": "allpass"},
+    "an equalising Eve": {"eve": "equalising"},
+    "multipath": {"channel": "multipath", "doppler": 0.001},
+    "two metrics": {"metrics": ["confidence", "cross_entropy"]},
+}
 
 
 def main() -> None:
@@ -32,6 +44,15 @@ def main() -> None:
         submit("24 classes", data=_tones(folder / "tones.npz"))
         for model in ("cnn", "crnn", "resnet"):
             submit(model, model=model, epochs=2)
+        for label, fixed in FEATURES.items():
+            grid, place = (
+                write_grid(folder, {"study": "eavesdropper", "axes": POWERS, "fixed": LINK | fixed}),
+                folder / label,
+            )
+            show(label, "submit", grid, "--in-process", "--cache", place / "cache", "--out", place / "out.zarr")
+        places = {"cache": f"{name}/api", "out": f"{name}/api.zarr"}
+        call = [sys.executable, "-c", f"import amc_sweep; amc_sweep.submit({str(grid)!r}, **{places!r}, quiet=True)"]
+        print(f"  the last through Python, on Ray: {timed(lambda: subprocess.check_call(call)):.1f} s")
         result = folder / "50 seeds" / "out.zarr"
         show("status, 50 seeds", "status", result)
         show("export, 50 seeds", "export", result)

@@ -25,11 +25,12 @@ def main() -> None:
 
 def _compare(model: str) -> None:
     grid = main_grid(model)
-    stream, agreeing, frames = np.random.default_rng(0), 0, 0
+    agreeing, frames = 0, 0
     for stage in ("eve", "bob"):
         ledger, ours_s, plain_s = grid.inventory.plan.ledgers[stage], 0.0, 0.0
         for parcel, cells in ledger.cells.items():
-            given, rows = grid.arguments_of(parcel), stream.integers(cells.start, cells.stop, 3)
+            # Every sixteenth cell, so that each key weighs as it does in the grid.
+            given, rows = grid.arguments_of(parcel), np.arange(cells.start, cells.stop, 16)
             classifier, heard = given["judge"].keywords["classifier"], []
             evaluate = partial(
                 load(parcel.code), **given, **{name: column[rows] for name, column in ledger.columns.items()}

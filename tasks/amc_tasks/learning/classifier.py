@@ -13,7 +13,7 @@ from amc_sweep import Arrays, current_task
 from amc_tasks.core.frames import Samples
 from amc_tasks.gradients import error_margin
 from amc_tasks.learning.fast.fused import fused
-from amc_tasks.learning.fast.quantised import Quantised, is_quantisable
+from amc_tasks.learning.fast.quantised import in_int8, is_quantisable
 from amc_tasks.learning.hardware import Arithmetic, assigned_device, repeatable_arithmetic
 from amc_tasks.models.network import Network, from_arrays
 
@@ -109,7 +109,7 @@ class Classifier(Decider):
 
         paths = {"fp32": in_batches(self.network)}
         if cpu and is_quantisable(self.network):
-            paths["int8"] = Quantised(self.network, length, 2 * size, cpu.largest_int8_weight, paths["fp32"])
+            paths["int8"] = in_int8(self.network, length, 2 * size, cpu.largest_int8_weight, paths["fp32"])
         # Now and then a recurrence blows a rounding error up far past the usual ones, and no margin is safe.
         elif self._arithmetic.bf16 and not any(isinstance(layer, nn.RNNBase) for layer in self.network.modules()):
             paths["bf16"] = in_batches(self._differentiable)

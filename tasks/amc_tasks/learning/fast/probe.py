@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from amc_tasks.learning.fast.fused import fused
-from amc_tasks.learning.fast.quantised import Quantised, largest_safe_weight
+from amc_tasks.learning.fast.quantised import in_int8, largest_safe_weight
 from amc_tasks.learning.fast.recurrence import pad_recurrences
 from amc_tasks.models.layers import Conv, Dense, Logits, Lstm
 from amc_tasks.models.network import Network
@@ -58,10 +58,10 @@ def _agrees_with_plain_pytorch(cpu: TunedCpu) -> bool:
     features = 0.5 * torch.randn(_FRAMES, _LENGTH, 2)
     logits, remembered = network.classify(features), memory(features)
     pad_recurrences(memory)
-    in_int8 = Quantised(network, _LENGTH, _FRAMES, cpu.largest_int8_weight, lambda clipped: torch.nan * logits[0])
+    quantised = in_int8(network, _LENGTH, _FRAMES, cpu.largest_int8_weight, lambda clipped: torch.nan * logits[0])
     return (
         is_near(fused(network, _FRAMES).classify(features), logits, 1e-4)
         and is_near(memory(features), remembered, 1e-4)
-        and is_near(in_int8(features), logits, 0.1)
+        and is_near(quantised(features), logits, 0.1)
         and (not cpu.has_bf16 or is_near(fused(deepcopy(network).use_bf16(), _FRAMES).classify(features), logits, 0.1))
     )

@@ -1,6 +1,7 @@
 """A plain convolutional network in 8-bit integers, less the units that never fire."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from amc_tasks.learning.fast.rounding import Rounded, round_against, round_along
 from amc_tasks.models.layers import Conv, Dense, as_image, as_sequence
 from amc_tasks.models.network import Network
 
+Classify = Callable[[Tensor], Tensor]
+
 _TOP, _INPUT_ZERO = 255, 128
 _FINE_STEPS = 16  # into which two more input channels cut each step of the first two
-_HEADROOM = 1.5
+_HEADROOM = 1.4
 _QUIETEST = 0.2  # a map that the examples hardly excite still gets this share of the layer's range
 _MAPS_IN_A_BLOCK = 8  # the kernels work on whole blocks, so a finer cut saves nothing
 _EXAMPLE_SAMPLES, _ROUNDING_EXAMPLES = 2**15, 2**12
@@ -37,16 +40,27 @@ def largest_safe_weight() -> int:
     return 127 if _dense(highest, torch.zeros(16), len(counts))(counts).min() == 64 * 127 * _TOP else 63
 
 
-class Quantised:
-    """Features to logits. Each map's range comes from fixed examples; a frame that exceeds one goes to `fallback`."""
+def in_int8(network: Network, length: int, batch_size: int, largest_weight: int, exact: Classify) -> Classify:
+    """Features to logits: in fine steps for steady signals, in coarser ones for bursts, and `exact` beyond those."""
+
+    @cache
+    def for_bursts() -> Classify:
+        return _Quantised(network, _examples(network, length, bursts=True), batch_size, largest_weight, exact)
+
+    steady = _examples(network, length, bursts=False)
+    return _Quantised(network, steady, batch_size, largest_weight, lambda features: for_bursts()(features))
+
+
+class _Quantised:
+    """Each map's range comes from the examples. A frame that exceeds one goes to `fallback`."""
 
     def __init__(
-        self, network: Network, length: int, batch_size: int, largest_weight: int, fallback: Callable[[Tensor], Tensor]
+        self, network: Network, examples: Tensor, batch_size: int, largest_weight: int, fallback: Classify
     ) -> None:
         *convolutions, dense, self._logits = network.body.children()
         self._fallback, self._batch_size = fallback, batch_size
         self._convolutions: list[tuple[Any, ...]] = []
-        active = _examples(network, length)
+        active = examples
         self._input_step = _HEADROOM * float(active.abs().max()) / _INPUT_ZERO
         # Of the layer's input: which of its channels are kept, what one count is worth in each, and examples.
         kept, steps = torch.tensor([0, 1, 0, 1]), self._input_step / torch.tensor([1, 1, _FINE_STEPS, _FINE_STEPS])
@@ -100,7 +114,7 @@ class Quantised:
         return self._dense(counts.flatten(1)), np.max(peaks, axis=0)
 
 
-def _dense(weights: Rounded, bias: Tensor, batch_size: int) -> Callable[[Tensor], Tensor]:
+def _dense(weights: Rounded, bias: Tensor, batch_size: int) -> Classify:
     packed = torch.ops.onednn.qlinear_prepack(weights.values, [batch_size, weights.values.shape[1]])
     layer: tuple[Any, ...] = (
         1.0,
@@ -135,12 +149,13 @@ def _peaks(counts: Tensor) -> Any:
     return counts.flatten(1).numpy().max(1)
 
 
-def _examples(network: Network, length: int) -> Tensor:
-    """Features of Gaussian noise at the training power, from a tone to white, anywhere, steady or in bursts."""
+def _examples(network: Network, length: int, bursts: bool) -> Tensor:
+    """Features of Gaussian noise at the training power, from one tone to white, and anywhere in the band."""
     frames, stream = max(8, _EXAMPLE_SAMPLES // length), rng(0, "probe")
     widths = np.where(np.arange(frames) % 2, np.geomspace(1, length, frames), 0.6)[:, None] / length
     inside = np.abs(np.fft.fftfreq(length) - np.linspace(-1, 1, frames)[:, None] ** 3 / 2.1) <= widths
     noise = np.fft.ifft(complex_normal(stream, frames, length) * inside)
-    noise[::3] *= np.exp(-np.arange(length) / _BURST_SAMPLES)
+    if bursts:
+        noise[::3] *= np.exp(-np.arange(length) / _BURST_SAMPLES)
     features = network.front_end(torch.tensor(noise, dtype=torch.complex64))
     return features / (2 * features.square().mean((1, 2), keepdim=True)).sqrt().clamp_min(1e-30)
