@@ -27,6 +27,7 @@ from amc_sweep.planning.plan import Plan
 ROOT = Path(__file__).parents[1]
 TOY = ROOT / "tests" / "toys" / "toy.py"
 PACED = TOY.with_name("paced.py")
+RELEASE = "865d998"
 SWEEP = str(Path(sys.executable).with_name("sweep"))
 
 
@@ -35,6 +36,14 @@ def shared_data(name):
     if not path.exists():
         pytest.skip(f"the recording {name} is not beside the checkout")
     return str(path)
+
+
+def from_git(*arguments):
+    """What git prints about the last release."""
+    done = subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True)
+    if done.returncode:
+        pytest.skip(f"this copy has no git history back to {RELEASE}")
+    return done.stdout
 
 
 def invoke(*arguments):

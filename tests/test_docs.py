@@ -4,12 +4,11 @@ import json
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 import xarray as xr
-from support import ROOT, invoke
+from support import RELEASE, ROOT, from_git, invoke
 
 from amc_sweep.cli.main import main
 from amc_sweep.grids.request import Request
@@ -18,7 +17,6 @@ from amc_sweep.workers.placement import Placement
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUNNABLE = ["README.md", "docs/grids.md", "docs/results.md", "docs/extending.md"]  # the others need data or a cluster
-RELEASE = "865d998"
 UPGRADES = {}  # text of a released example, and what a step in the changelog turns it into
 SHRUNK = ["train_frames=400", "test_frames=20", "epochs=3"]
 
@@ -59,10 +57,7 @@ def run_examples(page_text, monkeypatch, on_ray=False):
 
 
 def released(path):
-    shown = subprocess.run(["git", "show", f"{RELEASE}:{path}"], cwd=ROOT, capture_output=True, text=True)
-    if shown.returncode:
-        pytest.skip(f"this copy has no git history back to {RELEASE}")
-    return shown.stdout
+    return from_git("show", f"{RELEASE}:{path}").decode()
 
 
 @pytest.mark.parametrize("page", [*RUNNABLE[:-1], "docs/architecture.md"])

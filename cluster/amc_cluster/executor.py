@@ -46,9 +46,10 @@ class RayExecutor:
         on_gpu = self._capacity.on_gpu(stage)
         return max(0, min(free, self._capacity.gpu_shares - self._busy_actors) if on_gpu else free)
 
+    def most_cores(self, stage: Stage) -> int:
+        return 1 if self._capacity.on_gpu(stage) else self._capacity.largest_node
+
     def cores_together(self, stage: Stage, wanted: int) -> int:
-        if wanted == 1 or self._capacity.on_gpu(stage):
-            return 1
         return self._capacity.on_one_node(wanted, self._busy_cores + len(self._idle))
 
     def submit(self, batch: Batch) -> None:

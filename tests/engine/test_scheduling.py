@@ -33,6 +33,9 @@ class SimulatedCluster:
     def slots(self, stage, waiting):
         return self.cores - sum(batch.cores for _, batch, _ in self._running)
 
+    def most_cores(self, stage):
+        return self.cores
+
     def cores_together(self, stage, wanted):
         return min(wanted, self.slots(stage, 0))
 

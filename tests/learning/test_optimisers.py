@@ -23,6 +23,21 @@ def test_adam_in_blocks_on_pieces_is_pytorchs_on_the_whole():
     torch.testing.assert_close(updates.masters(), dict(theirs.named_parameters()))
 
 
+def test_a_complex_weight_keeps_its_imaginary_part():
+    def layer():
+        torch.manual_seed(0)
+        return torch.nn.Linear(3, 2, dtype=torch.complex64)
+
+    ours, theirs, x = layer(), layer(), torch.randn(4, 3, dtype=torch.complex64)
+    updates, reference = Updates(ours, "adam"), torch.optim.Adam(theirs.parameters(), lr=0.1)
+    for _ in range(3):
+        updates.step([torch.autograd.grad(ours(x).abs().sum(), updates.parameters)], 0.1)
+        reference.zero_grad()
+        theirs(x).abs().sum().backward()
+        reference.step()
+    torch.testing.assert_close(updates.masters(), dict(theirs.named_parameters()))
+
+
 @pytest.mark.parametrize("shape", [(8, 24), (24, 8)])
 def test_muon_is_pytorchs(shape):
     """Within the bf16 in which PyTorch's iterates."""

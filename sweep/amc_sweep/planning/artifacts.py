@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from amc_sweep.caching.cache import Cache
+from amc_sweep.caching import record
+from amc_sweep.caching.cache import FORMAT, Cache
+from amc_sweep.caching.storage import locate
 from amc_sweep.core.errors import InputError
 from amc_sweep.core.nodes import Artifact, Bound, Node
 from amc_sweep.grids.request import Request
@@ -46,6 +48,14 @@ def cached_artifacts(
             yield CachedArtifact(
                 parcel, plan.coordinates(parcel, inventory.ledger(parcel).cells[parcel].start), found[1], plan.cache
             )
+
+
+def all_artifacts(cache: str, stage: str) -> Iterator[tuple[str, Arrays]]:
+    """The cache key and arrays of each whole artifact of a stage, whichever code made it. Nothing is changed."""
+    folder = Cache(locate(cache)).folder
+    for name in folder.names(f"{FORMAT}/{stage}"):
+        if name.isalnum() and (found := record.unpack(folder.read(f"{FORMAT}/{stage}/{name}") or b"")):
+            yield name, found[1]
 
 
 def _describe(value: Any) -> Any:

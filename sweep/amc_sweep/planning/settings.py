@@ -38,7 +38,7 @@ class Settings:
         self._worked_out: dict[str, list[Column]] = defaultdict(list)
         self._taken: set[str] = set()  # by some option that is in use
         self.files: dict[str, DataFile] = {}
-        self.consulted: set[Artifact] = set()
+        self.consulted: dict[Artifact, Arrays] = {}
         self.notes: list[str] = []
 
     def __getattr__(self, name: str) -> Column:
@@ -130,7 +130,11 @@ class Settings:
     def consult(self, column: Column) -> Arrays:
         """Read an artifact with no inputs while planning, such as the list of a recording's classes."""
         artifact: Artifact = column.item()
-        self.consulted.add(artifact)
+        if artifact not in self.consulted:
+            self.consulted[artifact] = self._read_or_build(artifact)
+        return self.consulted[artifact]
+
+    def _read_or_build(self, artifact: Artifact) -> Arrays:
         name = self._cache.name(artifact)
         found = self._cache.read(name)
         if found is None:

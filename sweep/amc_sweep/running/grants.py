@@ -21,9 +21,9 @@ class Grants:
 
     def cores(self, parcel: Parcel, executor: Executor, is_busy: bool) -> int | None:
         """None while it pays to let running batches end and free their cores."""
-        if parcel.effort.pieces == 1:
+        if min(parcel.effort.pieces, most := executor.most_cores(parcel.stage)) <= 1:
             return 1
-        wanted = self._wanted(parcel, executor.cores)
+        wanted = _useful(min(most, self._wanted(parcel, executor.cores)), parcel.effort.pieces)
         offered = _useful(executor.cores_together(parcel.stage, wanted), parcel.effort.pieces)
         hold_s = min(_LONGEST_HOLD_S, _HOLD_SHARE * self._forecast.work_s([parcel]))
         held_s = time.monotonic() - self._held_since.setdefault(parcel, time.monotonic())
@@ -40,7 +40,7 @@ class Grants:
         waiting_s = (self._forecast.work_s([later]) for later in self._descendants(parcel))
         independent_s = self._forecast.known_work_s() - sum(seconds for seconds in waiting_s if not math.isnan(seconds))
         share = own_s / max(independent_s, own_s)
-        return _useful(max(1, math.ceil(cores * share - _SLACK_CORES)), parcel.effort.pieces)
+        return max(1, math.ceil(cores * share - _SLACK_CORES))
 
     def _descendants(self, parcel: Parcel) -> set[Parcel]:
         found: set[Parcel] = set()

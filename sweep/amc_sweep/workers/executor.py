@@ -18,6 +18,9 @@ class Executor(Protocol):
     def slots(self, stage: Stage, waiting: int) -> int:
         """How many more batches of this stage could start now, given that `waiting` are ready."""
 
+    def most_cores(self, stage: Stage) -> int:
+        """How many a batch of this stage could be granted if nothing else ran."""
+
     def cores_together(self, stage: Stage, wanted: int) -> int:
         """How many of the wanted cores a batch of this stage could get now, on one machine. At least 1."""
 
@@ -38,6 +41,9 @@ class InProcess:
 
     def slots(self, stage: Stage, waiting: int) -> int:
         return int(self._batch is None)
+
+    def most_cores(self, stage: Stage) -> int:
+        return 1
 
     def cores_together(self, stage: Stage, wanted: int) -> int:
         return 1

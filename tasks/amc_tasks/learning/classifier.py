@@ -72,7 +72,7 @@ class Decider(ABC):
         candidates = valid.nonzero()[:, 0]
         audited = torch.zeros_like(valid)
         audited[candidates[:: max(1, -(-len(candidates) // _AUDITED))]] = True
-        keys, order = torch.where(audited, -1, leads)[candidates].sort(stable=True)
+        sorted_leads, order = torch.where(audited, -1, leads)[candidates].sort(stable=True)
         errors, doubtful = leads[:0], min(_AUDITED + _RECHECK_BLOCK, len(order))
         while len(errors) < doubtful:
             rows = candidates[order[len(errors) : doubtful]]
@@ -83,7 +83,7 @@ class Decider(ABC):
             seen = float(errors.square().mean().sqrt()), float(errors.abs().max())
             safe_lead = max(times * error for times, error in zip(_MARGINS[self.precisions[0]], seen, strict=True))
             # In whole blocks, since each new batch shape makes oneDNN build a kernel.
-            doubtful = min(-(-int((keys < safe_lead).sum()) // _RECHECK_BLOCK) * _RECHECK_BLOCK, len(order))
+            doubtful = min(-(-int((sorted_leads < safe_lead).sum()) // _RECHECK_BLOCK) * _RECHECK_BLOCK, len(order))
 
 
 class Classifier(Decider):
@@ -136,10 +136,11 @@ def _batch_size(network: Network, length: int, device: torch.device) -> int:
 
     def note_size(layer: nn.Module, inputs: object, output: object) -> None:
         outputs = output if isinstance(output, tuple) else [output]
-        sizes.extend(part.numel() for part in outputs if isinstance(part, Tensor))
+        sizes.extend(part.numel() // 2 for part in outputs if isinstance(part, Tensor))
 
-    hooks = [layer.register_forward_hook(note_size) for layer in network.modules()]
-    network(torch.ones(1, length, dtype=torch.complex64))
+    layers = [layer for layer in network.modules() if not isinstance(layer, torch.jit.ScriptModule)]  # no hooks there
+    hooks = [layer.register_forward_hook(note_size) for layer in layers]
+    network(torch.ones(2, length, dtype=torch.complex64))
     for hook in hooks:
         hook.remove()
     frames = min(_CPU_BATCH_ACTIVATIONS // max(sizes), _CPU_BATCH_SAMPLES // length)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from amc_sweep import Arrays
 from amc_sweep.planning.artifacts import CachedArtifact
 from amc_tasks.models.network import Network, from_arrays
 
@@ -25,12 +26,18 @@ class _OnReals(nn.Module):
         return logits
 
 
+def save_arrays(stage: str, cache_key: str, arrays: Arrays, folder: Path) -> Path:
+    """As .npz. Returns the path without that ending."""
+    stem = folder / f"{KINDS[stage]}-{cache_key[:8]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    np.savez(stem, allow_pickle=False, **arrays)
+    return stem
+
+
 def extract(cached: CachedArtifact, folder: Path) -> Path:
     """The arrays as .npz, their description as .json and, for a model, a `torch.export` program as .pt2."""
     kind, arrays = KINDS[cached.artifact.stage.name], cached.arrays
-    stem = folder / f"{kind}-{cached.artifact.cache_key[:8]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    np.savez(stem, allow_pickle=False, **arrays)
+    stem = save_arrays(cached.artifact.stage.name, cached.artifact.cache_key, arrays, folder)
     about = {"format_version": FORMAT_VERSION, "coordinates": cached.coordinates, "recipe": cached.recipe}
     about["classes"] = arrays["classes"].tolist()
     stem.with_suffix(".json").write_text(json.dumps(about, indent=2))

@@ -46,10 +46,10 @@ class Updates:
                 block.step(pieces, rate)
 
     def masters(self) -> dict[str, Tensor]:
-        whole = [torch.empty_like(parameter, dtype=torch.float32) for parameter in self.parameters]
+        whole = [torch.empty_like(own, dtype=torch.promote_types(own.dtype, torch.float32)) for own in self.parameters]
         for block in self._blocks:
             for (number, rows), master in zip(block.members, block.masters, strict=True):
-                whole[number][rows] = master
+                _real(whole[number])[rows] = master
         return dict(zip(self.names, whole, strict=True))
 
     def state(self) -> dict[str, Tensor]:
@@ -68,7 +68,7 @@ class _Block:
         self, parameters: Sequence[Tensor], members: Sequence[tuple[int, slice | EllipsisType]], kind: type[Adam | Muon]
     ) -> None:
         self.members, self._parameters = members, parameters
-        shaped = [torch.empty_like(parameters[number].detach()[rows]) for number, rows in members]
+        shaped = [torch.empty_like(_real(parameters[number].detach())[rows]) for number, rows in members]
         *offsets, size = accumulate((part.numel() for part in shaped), initial=0)
         weights, gradient = (torch.zeros(size, device=shaped[0].device) for _ in range(2))
         self.masters, self._sums = (
@@ -76,16 +76,21 @@ class _Block:
             for flat in (weights, gradient)
         )
         for (number, rows), master in zip(members, self.masters, strict=True):
-            master.copy_(parameters[number].detach()[rows])
+            master.copy_(_real(parameters[number].detach())[rows])
         shape = (len(shaped[0]), -1) if kind is Muon else (-1,)
         self.optimiser, self._gradient = kind(weights.view(shape)), gradient.view(shape)
 
     @torch.no_grad()
     def step(self, pieces: Sequence[Gradients], rate: float) -> None:
         for (number, rows), total in zip(self.members, self._sums, strict=True):
-            total.copy_(pieces[0][number][rows])
+            total.copy_(_real(pieces[0][number])[rows])
             for gradients in pieces[1:]:
-                total.add_(gradients[number][rows])
+                total.add_(_real(gradients[number])[rows])
         self.optimiser.step(self._gradient, rate)
         for (number, rows), master in zip(self.members, self.masters, strict=True):
-            self._parameters[number][rows] = master
+            _real(self._parameters[number])[rows] = master
+
+
+def _real(tensor: Tensor) -> Tensor:
+    """A complex weight is optimised as its real and imaginary parts."""
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor

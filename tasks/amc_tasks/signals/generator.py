@@ -21,8 +21,9 @@ Signal = Callable[[Modulator, np.random.Generator, int, int], Arrays]  # a block
 
 def carrier(draws: NDArray[Any], length: int, margin: int) -> Samples:
     """Over whole bursts. `draws` (frames, 2) are each one's phase and offset, from −1 to 1."""
-    times = np.arange(-margin, length + margin, dtype=np.float32)
-    return phasor(2 * np.pi * (draws[:, :1] / 2 + draws[:, 1:] * LARGEST_CARRIER_OFFSET * times))
+    cycles = draws[:, 1:] * LARGEST_CARRIER_OFFSET * np.arange(-margin, length + margin, dtype=np.float32)
+    cycles += draws[:, :1] / 2
+    return phasor(2 * np.pi * cycles)
 
 
 def clean(modulator: Modulator, stream: np.random.Generator, length: int, margin: int) -> Arrays:
@@ -32,11 +33,11 @@ def clean(modulator: Modulator, stream: np.random.Generator, length: int, margin
     # Symbols for the frame, and spare ones on each side: for the margin, and to finish any block.
     core, spare = math.ceil(length / SAMPLES_PER_SYMBOL), math.ceil(margin / SAMPLES_PER_SYMBOL) + modulator.period - 1
     uniform = outward(lambda *shape: stream.random(shape, np.float32), core + SPAN - 1, spare)
-    symbols, origin = (uniform * modulator.order).astype(np.int32), spare * SAMPLES_PER_SYMBOL
+    symbols, origin = (uniform * modulator.order).astype(np.intp), spare * SAMPLES_PER_SYMBOL
     baseband = modulator.modulate(symbols, timings, origin)[:, origin - margin : origin + length + margin]
     return {
         "bursts": baseband * carrier(carriers, length, margin),
-        "symbols": symbols[:, spare + SPAN // 2 :][:, : length // SAMPLES_PER_SYMBOL],
+        "symbols": symbols[:, spare + SPAN // 2 :][:, : length // SAMPLES_PER_SYMBOL].astype(np.int32),
         "timings": timings,
         "carriers": carriers,
     }

@@ -51,7 +51,7 @@ class Linear:
         self.points, self.order = (flat / np.sqrt(np.mean(np.abs(flat) ** 2))).astype(np.complex64), len(flat)
 
     def modulate(self, symbols: NDArray[Any], timings: NDArray[Any], origin: int) -> Samples:
-        return pulses.shape_complex(self.points[symbols], timings)
+        return pulses.shape_complex(self.points.take(symbols), timings)
 
 
 @dataclass(frozen=True)

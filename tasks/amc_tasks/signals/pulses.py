@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
@@ -48,8 +47,8 @@ def matched_filter() -> Times:
 
 def shape(symbols: NDArray[np.float32], pulse: Pulse, timings: NDArray[Any]) -> NDArray[np.float32]:
     """y[n] = Σ a[k]·pulse(n/8 + timing/64 − (k + 1 − SPAN/2)), for real symbols a of shape (frames, K)."""
-    windows = np.ascontiguousarray(sliding_window_view(symbols, SPAN, axis=1))
-    shaped: NDArray[np.float32] = windows @ _polyphase(pulse)[timings]
+    windows = symbols.take(np.arange(symbols.shape[1] - SPAN + 1)[:, None] + np.arange(SPAN), axis=1)
+    shaped: NDArray[np.float32] = windows @ _polyphase(pulse).take(timings, axis=0)
     return shaped.reshape(len(symbols), -1)
 
 
