@@ -25,14 +25,14 @@ def plan(grid: str, cache: str, overrides: tuple[str, ...], as_json: bool, worke
 
     planned = make_plan(Request.from_file(grid, overrides), cache, lambda note: click.echo(note, err=as_json))
     inventory, workers = Inventory(planned), workers or local_cores()
-    counts, jobs = inventory.counts(), inventory.needed()
-    forecast = Forecast(inventory, jobs)
+    counts, parcels = inventory.counts(), inventory.needed()
+    forecast = Forecast(inventory, parcels)
     wait_s, is_whole = forecast.wait_s(workers, {})
     if as_json:
         described = {"axes": planned.grid.sizes, "parameters": planned.settings.listed()}
         click.echo(json.dumps({"stages": counts, "seconds": wait_s if is_whole else None, **described}, indent=2))
         return
-    seconds = {name: forecast.work_s(job for job in jobs if job.stage.name == name) for name in counts}
+    seconds = {name: forecast.work_s(parcel for parcel in parcels if parcel.stage.name == name) for name in counts}
     work = {name: "?" if math.isnan(spent) else duration(spent) for name, spent in seconds.items()}
     rows = [[name, *(f"{n:,}" for n in tally.values()), work[name]] for name, tally in counts.items()]
     click.echo("\n".join(table([["stage", "cells", "cached", "to do", "work"], *rows])))

@@ -95,9 +95,8 @@ class Forecast:
             if math.isnan(left_s := self.work_s([parcel]) - spent_s.get(parcel, 0.0)):
                 is_whole = False
                 continue
-            left_s = max(left_s, 0.0) + (parcel not in kind.timed_parcels and parcel not in spent_s) * self._setup_s(
-                kind
-            )
+            has_begun = parcel in kind.timed_parcels or parcel in spent_s
+            left_s = max(left_s, 0.0) + (0.0 if has_begun else self._setup_s(kind))
             work_s[level] += left_s
             longest_s[level] = max(
                 longest_s[level], left_s / min(self._cells_left[parcel] * parcel.effort.pieces, cores)

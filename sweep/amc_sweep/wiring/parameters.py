@@ -28,6 +28,11 @@ class Option:
     help: str
     parameters: tuple["Parameter", ...] = ()
 
+    @classmethod
+    def of(cls, option: "Option") -> Self:
+        """An entry as this kind of option. A plain `Option` gets the kind's defaults."""
+        return option if isinstance(option, cls) else cls(option.code, option.help, option.parameters)
+
 
 @dataclass(frozen=True, eq=False)
 class Parameter:

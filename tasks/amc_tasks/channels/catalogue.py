@@ -28,11 +28,6 @@ class Channel(Option):
     is_flat: bool = False
     check: Callable[..., None] | None = None
 
-    @classmethod
-    def of(cls, option: Option) -> "Channel":
-        """A plain `Option` with the defaults above."""
-        return option if isinstance(option, Channel) else cls(option.code, option.help, option.parameters)
-
 
 def _check_paths(path_delays: Sequence[float], path_gains_db: Sequence[float], doppler: float) -> None:
     if len(path_delays) != len(path_gains_db):

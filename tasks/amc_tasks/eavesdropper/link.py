@@ -5,11 +5,12 @@ the signal, Alice's overlay, and the noise. The parts are made once, and each ce
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from amc_sweep import InputError
-from amc_tasks.channels.propagation import Propagation, is_linear, mean_gain_db
+from amc_tasks.channels.propagation import ChannelFunction, Propagation, is_linear, mean_gain_db
 from amc_tasks.core.frames import Samples
 from amc_tasks.core.units import phasor
 from amc_tasks.eavesdropper.schemes.plain import Scheme
@@ -25,15 +26,8 @@ class Link(Propagation):
     carrier_offset: float = 0
 
     def __post_init__(self) -> None:
-        if self.channel and not is_linear(self.channel):
-            raise InputError(
-                "the channel is not linear, or adds noise; the eavesdropper study needs one that only fades"
-            )
-        if self.channel and abs(gain_db := mean_gain_db(self.channel)) > _GAIN_TOLERANCE_DB:
-            raise InputError(
-                f"the channel's mean power gain is {gain_db:+.1f} dB, which would make every SNR wrong; "
-                "scale it to 0 dB, and set the gain with alpha"
-            )
+        if self.channel:
+            _require_plain_fading(self.channel)
 
     @property
     def key(self) -> Scheme:
@@ -60,3 +54,14 @@ class Link(Propagation):
         if not self.carrier_offset:
             return bursts
         return bursts * phasor(2 * np.pi * self.carrier_offset * (np.arange(bursts.shape[1]) - bursts.shape[1] / 2))
+
+
+@lru_cache(maxsize=8)  # a training makes a new link for every epoch
+def _require_plain_fading(channel: ChannelFunction) -> None:
+    if not is_linear(channel):
+        raise InputError("the channel is not linear, or adds noise; the eavesdropper study needs one that only fades")
+    if abs(gain_db := mean_gain_db(channel)) > _GAIN_TOLERANCE_DB:
+        raise InputError(
+            f"the channel's mean power gain is {gain_db:+.1f} dB, which would make every SNR wrong; "
+            "scale it to 0 dB, and set the gain with alpha"
+        )

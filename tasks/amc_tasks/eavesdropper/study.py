@@ -87,8 +87,8 @@ def _after_subtraction(p: Settings, alice: Alice) -> tuple[dict[str, Value], Col
     ratio, phase, sync = errors = p.alpha_hat_ratio, p.phase_error_deg % 360, p.sync_error
     errs = alice.powers.has_overlay & ((ratio != 1) | (phase != 0) | (sync != 0) | (p.carrier_offset != 0))
     felt = zip((*_ERRORS, "key_db"), (*errors, received["key_db"]), strict=True)
-    columns = {**received, **{name: column.where(errs) for name, column in felt}}
-    return {**columns}, only(alice.scheme, ~alice.is_additive | errs)
+    masked = {name: column.where(errs) for name, column in felt}
+    return {**received, **masked}, only(alice.scheme, ~alice.is_additive | errs)
 
 
 def _bobs_signal(bob: Table, floor: Table, classes: Sequence[str]) -> dict[str, Variable]:

@@ -21,11 +21,6 @@ class Metric(Option):
 
     units: str = "1"
 
-    @classmethod
-    def of(cls, option: Option) -> "Metric":
-        """A plain `Option` with the default above."""
-        return option if isinstance(option, Metric) else cls(option.code, option.help, option.parameters)
-
 
 METRICS: dict[str, Option] = {
     "cross_entropy": Metric("amc_tasks.metrics.probabilities:cross_entropy", "cross-entropy", units="nat"),

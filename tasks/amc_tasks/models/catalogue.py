@@ -45,11 +45,6 @@ class Model(Option):
     recipe: Recipe | None = None
     pace: Pace = Pace()
 
-    @classmethod
-    def of(cls, option: Option) -> "Model":
-        """A plain `Option` with the defaults above."""
-        return option if isinstance(option, Model) else cls(option.code, option.help, option.parameters)
-
 
 DROPOUT = Parameter.real("dropout", 0.2, "The share of units dropped in training", ge=0, lt=1)
 COMPACT_RECIPE = Recipe(8, 0.03, "cosine", "muon", batch_size=256, fewest_steps=800)

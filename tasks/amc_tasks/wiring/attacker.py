@@ -22,10 +22,8 @@ class Attacker:
         options = p.options("attack")
         kind = attribute(options, "kind")
         is_universal = kind == AttackKind.UNIVERSAL
-        frames, samples = (
-            either(is_universal, train.frames, test.frames),
-            either(is_universal, train.samples, test.samples),
-        )
+        frames = either(is_universal, train.frames, test.frames)
+        samples = either(is_universal, train.samples, test.samples)
         counts = {name: p.passed_to("attack", name) for option in options.values.flat for name in option.repeats}
         gradients, propose = each(_gradients, options, **counts), p.pick("attack")
         self._at = each(_AtOnePoint, kind, propose, source.classifier, source.model, frames, samples, gradients, p.seed)

@@ -9,7 +9,8 @@ from amc_sweep import Value, warm
 
 SnrRange = tuple[float, float]
 
-_VALIDATION_PER_TRAIN = 15 / 70
+SPLIT_PERCENT = {"train": 70, "validation": 15, "test": 15}
+_VALIDATION_PER_TRAIN = SPLIT_PERCENT["validation"] / SPLIT_PERCENT["train"]
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from typing import Self
 
 from amc_sweep import ArtifactStage, Column, Settings, Value, warm
 from amc_tasks.recordings.formats import files_of
-from amc_tasks.wiring.frame_source import FrameSource, Selection, SnrRange, Wanted, count_of, select
+from amc_tasks.wiring.frame_source import SPLIT_PERCENT, FrameSource, Selection, SnrRange, Wanted, count_of, select
 
 _SURVEY = ArtifactStage("survey", "amc_tasks.recordings.selection:summarise", on_driver=True)
 _READ = ArtifactStage("read", "amc_tasks.recordings.selection:select", on_driver=True)
 _SIGN = ArtifactStage("sign", "amc_tasks.recordings.selection:sign", on_driver=True)
-_SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class RecordedSource:
     ) -> Selection:
         avoid = tested_on.signatures(wanted.classes) if tested_on else []
         part = self._read(wanted, split, self.snr_db, count_of(split, train_frames), avoid)
-        return self._selected(part, wanted, count_of(split, train_frames, most), None, _SHARES[split])
+        return self._selected(part, wanted, count_of(split, train_frames, most), None, SPLIT_PERCENT[split] / 100)
 
     def for_testing(
         self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, train_frames: int | None, scale: Value
@@ -62,7 +61,7 @@ class RecordedSource:
             return self._selected(self._read(wanted, None, labels, count), wanted, count, snr_db, 1, scale=scale)
         seen = [self._read(wanted, own, self.snr_db, count_of(own, train_frames)) for own in ("train", "validation")]
         part = self._read(wanted, "test", labels, count, avoid=seen)  # a file may hold copies of a frame
-        return self._selected(part, wanted, count, snr_db, _SHARES["test"], scale=scale)
+        return self._selected(part, wanted, count, snr_db, SPLIT_PERCENT["test"] / 100, scale=scale)
 
     def signatures(self, classes: tuple[str, ...]) -> list[Value]:
         return [_SIGN(recording=self.recording, classes=classes)]
