@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from amc_sweep.core.nodes import digest_of
 
+_DIGEST_LINE, _ALIGNMENT, _LONGEST_ARRAY_HEADER = 65, 64, 4096  # bytes
+
 
 @dataclass(frozen=True)
 class Header:
@@ -35,13 +37,14 @@ def pack(
         "notes": notes,
         "entries": [(n, len(data), _sha256(data)) for n, data in saved.items()],
     }
-    line = json.dumps(header | ({"timings": timings} if timings else {})).encode() + b"\n"
+    line = json.dumps(header | ({"timings": timings} if timings else {})).encode()
+    line += b" " * (-(len(line) + _DIGEST_LINE + 1) % _ALIGNMENT) + b"\n"  # so that the first array needs no copy
     return b"".join([_sha256(line).encode(), b"\n", line, *saved.values()])
 
 
 def read_header(file: IO[bytes]) -> Header | None:
     """None if the header is damaged or the file is not as long as the header says."""
-    digest, line = file.read(65), file.readline()
+    digest, line = file.read(_DIGEST_LINE), file.readline()
     if digest != _sha256(line).encode() + b"\n":
         return None
     header = Header(**json.loads(line))
@@ -57,13 +60,23 @@ def unpack(content: bytes) -> tuple[Header, dict[str, NDArray[Any]]] | None:
     header = read_header(file)
     if header is None:
         return None
-    arrays = {}
+    arrays, start = {}, file.tell()
     for name, size, digest in header.entries:
-        if _sha256(memoryview(content)[file.tell() : file.tell() + size]) != digest:
+        saved = memoryview(content)[start : start + size]
+        if _sha256(saved) != digest:
             return None
-        arrays[name] = np.load(file, allow_pickle=False)
-        arrays[name].flags.writeable = False  # workers share them between batches
+        arrays[name], start = _view(saved), start + size
     return header, arrays
+
+
+def _view(saved: memoryview) -> NDArray[Any]:
+    """An array on a file's own bytes. It is read-only, as workers share it between batches."""
+    start = io.BytesIO(saved[:_LONGEST_ARRAY_HEADER])
+    np.lib.format.read_magic(start)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(start)
+    array = np.require(np.frombuffer(saved, dtype, offset=start.tell()).reshape(shape), requirements="A")
+    array.flags.writeable = False
+    return array
 
 
 def _save(array: ArrayLike) -> memoryview:

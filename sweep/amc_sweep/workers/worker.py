@@ -5,7 +5,7 @@ import sys
 import time
 import traceback
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
@@ -60,6 +60,21 @@ class Outcome:
 
 class _StaleInput(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class _Shards(Sequence[Any]):
+    """Artifacts that are read when they are reached, so that joining them needs no room for them all."""
+
+    artifacts: tuple[Artifact, ...]
+    read: Callable[[Artifact], Any]
+
+    def __len__(self) -> int:
+        return len(self.artifacts)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self.artifacts[index]
+        return tuple(map(self.read, chosen)) if isinstance(chosen, tuple) else self.read(chosen)
 
 
 def run(batch: Batch, may_use_gpu: bool, on_checkpoint: Callable[[], None] = lambda: None) -> Outcome:
@@ -147,6 +162,8 @@ def resolve_arguments(node: Node, cache: Cache, lineage: dict[str, str], keep: b
 def _resolve(value: Any, cache: Cache, lineage: dict[str, str], keep: bool) -> Any:
     """Turn an argument into what the function receives. Files read only to make a warm value are not kept."""
     if isinstance(value, tuple):
+        if not keep and len(value) > 1 and all(isinstance(item, Artifact) for item in value):
+            return _Shards(value, partial(_resolve, cache=cache, lineage=lineage, keep=False))
         return tuple(_resolve(item, cache, lineage, keep) for item in value)
     if isinstance(value, DataFile):
         return local_copy(value)

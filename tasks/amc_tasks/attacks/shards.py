@@ -27,4 +27,5 @@ def rows_of(shard: tuple[int, int], frames: int) -> slice:
 
 
 def join(shards: Sequence[Arrays]) -> Arrays:
-    return {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
+    read = list(shards)
+    return {name: np.concatenate([shard[name] for shard in read]) for name in read[0]}

@@ -1,5 +1,6 @@
 """A labelled set of frames, as every stage receives it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -64,6 +65,11 @@ class Frames:
         return self.bursts[:, self.window]
 
     @cached_property
+    def power(self) -> float:
+        """The frames' mean power."""
+        return float(sum(mean_power(self.samples[rows], axis=1).sum() for *_, rows in self.blocks()) / len(self))
+
+    @cached_property
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.labels, minlength=len(self.classes))
 
@@ -105,25 +111,39 @@ def assemble(
     unit_power: bool = False,
     scale: Arrays | None = None,
 ) -> Frames:
-    """Join stored parts, keeping at most `count` frames of a class. Recorded frames are mirrored into their margins."""
-    names = np.concatenate([part["modulation"] for part in parts])
-    rows = [np.flatnonzero(names == name)[:count] for name in classes]
+    """Join stored parts, keeping at most `count` frames of a class. Recorded frames are mirrored into their margins.
 
-    def joined(field: str) -> NDArray[Any]:
-        return np.concatenate([part[field] for part in parts])[np.concatenate(rows)]
+    Parts come in order of class. Each is read in its turn and copied into place, so the frames are held only once.
+    """
+    counts, fields, constellations = np.zeros(len(classes), int), defaultdict(list), {}
+    bursts = np.empty((0, length + 2 * margin), np.complex64)
+    for part in parts:
+        if not len(bursts):
+            room = count * len(classes) if count and len(parts) > 1 else len(part["bursts"])
+            bursts = np.empty((room, bursts.shape[1]), np.complex64)
+        for label, name in enumerate(classes):
+            rows = np.flatnonzero(part["modulation"] == name)[: count and count - counts[label]]
+            for start in range(0, len(rows), BLOCK):
+                block = part["bursts"][rows[start : start + BLOCK]]
+                bursts[counts.sum() :][: len(block)] = _treated(block, bursts.shape[1], unit_power, scale)
+                counts[label] += len(block)
+            if len(rows) and "symbols" in part:
+                constellations[name] = part["points"].copy()
+                for field in ("symbols", "timings", "carriers"):
+                    fields[field].append(part[field][rows])
+    carried = {field: np.concatenate(arrays) for field, arrays in fields.items()}
+    message = Message(**carried, constellations=constellations) if carried else None
+    return Frames(bursts[: counts.sum()], np.repeat(np.arange(len(classes)), counts), classes, margin, message)
 
-    bursts, message = joined("bursts"), None
-    if "symbols" in parts[0]:
-        constellations = {str(part["modulation"][0]): part["points"] for part in parts}
-        message = Message(joined("symbols"), joined("timings"), joined("carriers"), constellations)
+
+def _treated(bursts: Samples, width: int, unit_power: bool, scale: Arrays | None) -> Samples:
     if unit_power:
         bursts /= np.sqrt(mean_power(bursts, axis=1))[:, None]
     if scale:
         bursts *= scale["test_scale"]
-    if margin and bursts.shape[1] == length:
-        bursts = np.pad(bursts, ((0, 0), (margin, margin)), mode="reflect")
-    return Frames(bursts, np.repeat(np.arange(len(classes)), list(map(len, rows))), classes, margin, message)
+    lacking = (width - bursts.shape[1]) // 2
+    return np.pad(bursts, ((0, 0), (lacking, lacking)), mode="reflect") if lacking else bursts
 
 
 def match_power(frames: Frames, like: Frames) -> Arrays:
-    return {"test_scale": np.sqrt(mean_power(like.samples) / mean_power(frames.samples))}
+    return {"test_scale": np.sqrt(like.power / frames.power)}

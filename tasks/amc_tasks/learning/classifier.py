@@ -15,7 +15,7 @@ from amc_tasks.gradients import error_margin
 from amc_tasks.learning.fast.fused import fused
 from amc_tasks.learning.fast.quantised import in_int8, is_quantisable
 from amc_tasks.learning.hardware import Arithmetic, assigned_device, repeatable_arithmetic
-from amc_tasks.models.network import Network, from_arrays
+from amc_tasks.models.network import Network, with_weights
 
 _CPU_BATCH_SAMPLES, _GPU_BATCH_SAMPLES = 2**16, 2**19
 _CPU_BATCH_ACTIVATIONS = 2**21  # in the widest layer: more would not stay in the cache
@@ -89,10 +89,7 @@ class Decider(ABC):
 class Classifier(Decider):
     def __init__(self, network: Callable[[int, int], Network], weights: Arrays, precision: str) -> None:
         self.device, length = assigned_device(), int(weights["frame_length"])
-        with torch.random.fork_rng([]):
-            self.network = network(length, len(weights["classes"]))
-        self.network.load_state_dict(from_arrays(weights, "weights/"))
-        self.network.to(self.device).eval().requires_grad_(False)
+        self.network = with_weights(network, weights).to(self.device)
         self.batch_size = _batch_size(self.network, length, self.device)
         self._arithmetic = Arithmetic.of(self.device, precision)
         self._differentiable = self._arithmetic.prepare(deepcopy(self.network))

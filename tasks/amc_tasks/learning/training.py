@@ -3,30 +3,33 @@
 import math
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from amc_sweep import Arrays, InputError, current_task
 from amc_tasks.core.frames import Frames, Samples
 from amc_tasks.core.randomness import rng
-from amc_tasks.core.units import mean_power
 from amc_tasks.learning.hardware import Arithmetic, assigned_device, repeatable_arithmetic
 from amc_tasks.learning.pieces import in_pieces
 from amc_tasks.learning.updates import Gradients, Updates
 from amc_tasks.models.layers import dropout_draws
-from amc_tasks.models.network import Network, from_arrays, to_arrays
+from amc_tasks.models.network import Network, from_arrays, to_arrays, with_weights
 
-Present = Callable[[Frames, np.random.Generator], Samples]  # the frames as one epoch sees them
+Present = Callable[[Frames, np.random.Generator], Samples]  # some of the frames, as one epoch sees them
+Rounds = Iterable[tuple[Tensor, Tensor]]  # samples and labels, a few whole batches at a time
 Harden = Callable[[Network, Tensor, Tensor, float], Tensor]  # a batch's frames, given labels and the share done
 
 _CURVES = ("train_accuracy", "validation_accuracy", "validation_loss", "epoch_seconds")
+_ROUND_SAMPLES = 2**20  # presented at once, so that an epoch never holds a second copy of its frames
+_PROBES = 16
 _WARM_UP = 0.03
 _ABOVE_CHANCE = 0.02
 _FEWEST_TO_JUDGE_BY = 30  # validation frames; with fewer, a live network is often at chance by bad luck
@@ -61,30 +64,35 @@ def fit(
         model = network(frames.length, len(frames.classes)).to(device)
         if start:
             model.load_state_dict(from_arrays(start, "weights/"))
-        model.calibrate(mean_power(frames.samples), frames.length)
+        model.calibrate(frames.power, frames.length)
         updates, arithmetic = Updates(model, optimiser), Arithmetic.of(device, precision)
         arithmetic.prepare(model)
         arithmetic.report()
         model.pieces = pieces if device.type == "cpu" else 1
         run = _Run(model, updates, _Rates(learning_rate, schedule, epochs), batch_size, harden)
         run.resume(current_task().restore())
-        held_out = _tensors(present(validation, rng(seed, "validation noise")), validation.labels, device)
+        rounds = partial(_rounds, present, batch_size, device)
+        held_out = list(rounds(validation, np.arange(len(validation)), rng(seed, "validation noise")))
         for epoch in range(len(run.curves), epochs):
             # Every draw of an epoch comes from its own stream, so a resumed training repeats it exactly.
             stream = rng(seed, "epoch", replica, epoch)
             torch.manual_seed(stream.integers(2**62))
             started, order = time.perf_counter(), stream.permutation(len(frames))
-            accuracy = run.train_epoch(*_tensors(present(frames, stream)[order], frames.labels[order], device))
-            run.record(accuracy, *run.validate(*held_out, harden), time.perf_counter() - started)
+            accuracy = run.train_epoch(rounds(frames, order, stream), steps=math.ceil(len(frames) / batch_size))
+            run.record(accuracy, *run.validate(held_out, harden), time.perf_counter() - started)
             current_task().checkpoint((epoch + 1) / epochs, run.state)
         curves = dict(zip(_CURVES, np.array(run.curves).T, strict=True))
         if not start:  # a defence that fails under attack is a result too, so it is judged on clean frames
-            best = run.validate(*held_out, None)[0] if harden else curves["validation_accuracy"].max()
+            best = run.validate(held_out, None)[0] if harden else curves["validation_accuracy"].max()
             if len(validation) < _FEWEST_TO_JUDGE_BY:
                 best = max(best, curves["train_accuracy"][-1])
             _refuse_chance(best, len(frames.classes))
-    sizes = {"frame_length": np.array(frames.length), "train_count": frames.counts}
-    return run.best | curves | sizes | {"classes": np.array(frames.classes), "best_epoch": np.array(run.best_epoch + 1)}
+        sizes = {"frame_length": np.array(frames.length), "train_count": frames.counts}
+        trained = run.best | curves | sizes | {"classes": np.array(frames.classes)}
+        examples = torch.cat([samples[:: -(-len(validation) // _PROBES)] for samples, _ in held_out])[:_PROBES].cpu()
+        with torch.no_grad():  # by these, later code can tell whether it builds the same network
+            probe = {"probe_frames": examples.numpy(), "probe_logits": with_weights(network, trained)(examples).numpy()}
+    return trained | probe | {"best_epoch": np.array(run.best_epoch + 1)}
 
 
 @dataclass(frozen=True)
@@ -111,20 +119,23 @@ class _Run:
         """By validation accuracy, and among equals by validation loss."""
         return max(range(len(self.curves)), key=lambda epoch: (self.curves[epoch][1], -self.curves[epoch][2]))
 
-    def train_epoch(self, samples: Tensor, labels: Tensor) -> float:
-        model, predictions = self._model.train(), list[Tensor]()
-        inputs = samples if self._harden else model.front_end(samples)
+    def train_epoch(self, rounds: Rounds, steps: int) -> float:
+        model, outcomes = self._model.train(), list[tuple[Tensor, Tensor]]()
         own_draws, *draws = (random.Random(seed) for seed in torch.randint(2**62, (1 + self._pieces,)).tolist())
-        batches = list(zip(inputs.split(self._batch_size), labels.split(self._batch_size), strict=True))
-        for step, (batch, truth) in enumerate(batches):
-            done = (len(self.curves) + (step + 0.5) / len(batches)) / self._rates.epochs
+        inputs = ((samples if self._harden else model.front_end(samples), labels) for samples, labels in rounds)
+        for step, (batch, truth) in enumerate(self._batches(inputs)):
+            done = (len(self.curves) + (step + 0.5) / steps) / self._rates.epochs
             dropout_draws.set(own_draws)  # for a defence that runs the network
             features = model.front_end(self._harden(model, batch, truth, done)) if self._harden else batch
             pieces = list(zip(features.chunk(self._pieces), truth.chunk(self._pieces), draws, strict=False))
             logits, gradients = zip(*in_pieces(partial(self._learn_from, len(truth)), pieces), strict=True)
             self._updates.step(gradients, self._rates.at(done))
-            predictions += logits
-        return _mean_over_classes(torch.cat(predictions), labels)
+            outcomes.append((torch.cat(logits), truth))
+        return _mean_over_classes(*map(torch.cat, zip(*outcomes, strict=True)))
+
+    def _batches(self, rounds: Rounds) -> Iterator[tuple[Tensor, Tensor]]:
+        for samples, labels in rounds:
+            yield from zip(samples.split(self._batch_size), labels.split(self._batch_size), strict=True)
 
     def _learn_from(self, batch_size: int, piece: tuple[Tensor, Tensor, random.Random]) -> tuple[Tensor, Gradients]:
         """A piece's logits, and its share of the gradient of the batch's mean loss."""
@@ -134,14 +145,13 @@ class _Run:
         loss = functional.cross_entropy(logits, truth, reduction="sum") / batch_size
         return logits.detach(), torch.autograd.grad(loss, self._updates.parameters, materialize_grads=True)
 
-    def validate(self, samples: Tensor, labels: Tensor, harden: Harden | None) -> tuple[float, float]:
-        model = self._model.eval()
-        if harden:  # the epoch to keep is the one that holds up best under the full attack
-            pairs = zip(samples.split(self._batch_size), labels.split(self._batch_size), strict=True)
-            samples = torch.cat([harden(model, batch, truth, 1.0) for batch, truth in pairs])
+    def validate(self, held_out: Rounds, harden: Harden | None) -> tuple[float, float]:
+        model, pairs = self._model.eval(), list(self._batches(held_out))
+        # The epoch to keep is the one that holds up best under the full attack.
+        batches = [harden(model, batch, truth, 1.0) if harden else batch for batch, truth in pairs]
         with torch.no_grad():
-            batches = samples.split(self._batch_size)
             logits = torch.cat(in_pieces(model, batches) if self._pieces > 1 else [model(b) for b in batches])
+        labels = torch.cat([truth for _, truth in pairs])
         return _mean_over_classes(logits, labels), float(functional.cross_entropy(logits, labels))
 
     def record(self, *measures: float) -> None:
@@ -167,8 +177,19 @@ class _Run:
         return self._model.state_dict() | self._updates.masters()
 
 
-def _tensors(samples: Samples, labels: Any, device: torch.device) -> tuple[Tensor, Tensor]:
-    return torch.tensor(samples, device=device), torch.tensor(labels, device=device)
+def _rounds(
+    present: Present,
+    batch_size: int,
+    device: torch.device,
+    frames: Frames,
+    order: NDArray[np.intp],
+    stream: np.random.Generator,
+) -> Rounds:
+    size = batch_size * max(1, _ROUND_SAMPLES // (batch_size * frames.length))
+    for rows in np.split(order, range(size, len(order), size)):
+        by_class, positions = np.unique(rows, return_inverse=True)
+        samples = present(frames.select(by_class), stream)[positions]
+        yield torch.as_tensor(samples, device=device), torch.as_tensor(frames.labels[rows], device=device)
 
 
 def _mean_over_classes(logits: Tensor, labels: Tensor) -> float:

@@ -57,6 +57,14 @@ class Network(nn.Module):
         return self.classify(self.front_end(frames))
 
 
+def with_weights(network: Callable[[int, int], Network], trained: Mapping[str, NDArray[Any]]) -> Network:
+    """The network that a training made, in fp32 and ready to classify."""
+    with torch.random.fork_rng([]):
+        built = network(int(trained["frame_length"]), len(trained["classes"]))
+    built.load_state_dict(from_arrays(trained, "weights/"))
+    return built.eval().requires_grad_(False)
+
+
 def to_arrays(state: Mapping[str, Tensor], prefix: str) -> dict[str, NDArray[Any]]:
     return {prefix + name: tensor.detach().cpu().numpy().copy() for name, tensor in state.items()}
 
