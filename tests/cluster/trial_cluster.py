@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -26,11 +27,15 @@ main()
 
 
 def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [server.getsockname()[1] for server in sockets]
-    for server in sockets:
-        server.close()
-    return ports
+    """Below those that the system hands out unasked, or another socket may take one before its server binds it.
+
+    A head whose client server cannot bind says that it has started, and then ends.
+    """
+    ports = set()
+    while len(ports) < count:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 20_000 + secrets.randbelow(12_000))) as server:
+            ports.add(server.getsockname()[1])
+    return list(ports)
 
 
 def is_listening(port):
@@ -80,7 +85,7 @@ class Cluster:
             )
         self.nodes.append(node)
         wait_for(lambda: "Ray runtime started" in log.read_text() or node.poll() is not None)
-        assert node.poll() is None, log.read_text()
+        assert node.poll() is None, [own.read_text() for own in sorted(self.folder.glob("node-*.txt"))]
         return node
 
 
