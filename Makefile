@@ -2,17 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test test-slow lint bench docs
+.PHONY: run test test-slow soak lint bench docs
 
 run: $(INSTALLED)
 	$(BIN)/sweep submit grids/eve_vs_power.yaml
 	$(BIN)/sweep plot results/eve_vs_power.zarr
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow and not soak"
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
+
+soak: $(INSTALLED)
+	$(BIN)/pytest -m soak -s
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

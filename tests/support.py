@@ -46,9 +46,9 @@ def from_git(*arguments):
     return done.stdout
 
 
-def invoke(*arguments):
+def invoke(*arguments, typed=None):
     """The command, in this process."""
-    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], input=typed, catch_exceptions=False)
 
 
 def wait_for(condition, seconds=180):

@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 import amc_cluster
 import amc_sweep
-from amc_cluster.embedded import PRIVATE, embedded_ray
+from amc_cluster.embedded import PRIVATE, SHOW_TOKEN, embedded_ray
 from amc_sweep.core.errors import InputError, SweepError
 from amc_sweep.workers.executor import Executor
 from amc_sweep.workers.placement import Placement
@@ -30,8 +30,8 @@ WRONG_TOKEN = (
 
 @contextmanager
 def ray_executor(placement: Placement, sources: Sequence[Path], say: Callable[[str], None]) -> Iterator[Executor]:
-    def announce(dashboard: str) -> None:
-        say(f"Ray dashboard: http://{dashboard} (`ray get-auth-token` prints its token)")
+    def announce(dashboard: str, show_token: str = SHOW_TOKEN) -> None:
+        say(f"Ray dashboard: http://{dashboard} (`{show_token}` prints its token)")
 
     with ExitStack() as cleanup:
         if not placement.address:
@@ -48,7 +48,7 @@ def ray_executor(placement: Placement, sources: Sequence[Path], say: Callable[[s
         yield executor
 
 
-def _embed(sources: Sequence[Path], on_dashboard: Callable[[str], None], cleanup: ExitStack) -> None:
+def _embed(sources: Sequence[Path], on_dashboard: Callable[..., None], cleanup: ExitStack) -> None:
     started = cleanup.enter_context(embedded_ray(sources, on_dashboard))
     cleanup.enter_context(patch.dict(os.environ, PRIVATE))
     import ray

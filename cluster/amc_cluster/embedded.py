@@ -1,20 +1,25 @@
 """Starts a private Ray: on loopback only, with token authentication, and silent to the outside."""
 
+import json
 import os
 import secrets
+import shlex
 import shutil
 import site
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from amc_cluster.keeper import end_session
 from amc_sweep.caching.storage import writing_whole
 from amc_sweep.core.errors import SweepError
+from amc_sweep.core.libraries import OURS
 from amc_sweep.workers.placement import local_cores
 
 REAL_HOME, PLUGIN_PATH = "AMC_SWEEP_HOME", "AMC_SWEEP_PLUGIN_PATH"  # read by workers
@@ -24,19 +29,36 @@ PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
+SHOW_TOKEN = "ray get-auth-token"
+_FEWEST_FREE_BYTES = 2**24  # for its logs
 
 
 @contextmanager
-def embedded_ray(sources: Sequence[Path], on_dashboard: Callable[[str], None]) -> Iterator[Callable[[], str]]:
-    """Begin the start, and yield a function that waits for it and gives the address. The dashboard is later."""
-    token = _token_environment()
-    folder = Path(tempfile.mkdtemp(prefix="amc-", dir="/tmp"))  # short, since sockets go in it
+def embedded_ray(sources: Sequence[Path], on_dashboard: Callable[..., None]) -> Iterator[Callable[[], str]]:
+    """Begin the start, and yield a function that waits for it and gives the address.
+
+    `on_dashboard` later gets the dashboard's address, and the command that prints its token.
+    """
+    with TemporaryDirectory(prefix="amc-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        token, show_token = _token_environment(folder)
+        with (
+            patch.dict(os.environ, token),
+            _keeper(folder, sources, partial(on_dashboard, show_token=show_token)) as started,
+        ):
+            yield started
+
+
+@contextmanager
+def _keeper(folder: Path, sources: Sequence[Path], on_dashboard: Callable[[str], None]) -> Iterator[Callable[[], str]]:
+    if shutil.disk_usage(folder).free < _FEWEST_FREE_BYTES:
+        raise SweepError(f"Ray needs more room than {folder.parent} has; set TMPDIR, or use --in-process")
     # Without this file in its home, a head asks the cloud-metadata addresses where it is running.
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
-    outside = [str(source.parent) for source in sources if not source.name.startswith("amc_")]
-    environment = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"} | PRIVATE | token
-    environment |= {"HOME": str(folder), REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
-    environment[PLUGIN_PATH] = os.pathsep.join(outside)
+    outside = [str(source.parent) for source in sources if source.name not in OURS]
+    environment = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"} | PRIVATE
+    environment |= {"HOME": str(folder), REAL_HOME: str(_home() or folder), "PYTHONUSERBASE": site.getuserbase()}
+    environment[PLUGIN_PATH] = json.dumps(outside)
     receiving, answering = os.pipe()
     with (folder / "keeper.log").open("w") as log:
         keeper = subprocess.Popen(
@@ -72,19 +94,27 @@ def embedded_ray(sources: Sequence[Path], on_dashboard: Callable[[str], None]) -
         if watcher.is_alive():
             watcher.join()
         pipe.close()
-        shutil.rmtree(folder, ignore_errors=True)
 
 
-def _token_environment() -> dict[str, str]:
-    """Point the daemons, whose home is not the user's, at the token that `ray get-auth-token` prints."""
+def _home() -> Path | None:
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 (Path's own raises where there is none)
+    return home if home.is_absolute() and os.access(home, os.X_OK) else None
+
+
+def _token_environment(folder: Path) -> tuple[dict[str, str], str]:
+    """Point the daemons, whose home is not the user's, at her token. With no home for it, it lasts for this run."""
     if "RAY_AUTH_TOKEN" in os.environ or "RAY_AUTH_TOKEN_PATH" in os.environ:
-        return {}
-    path = Path.home() / ".ray" / "auth_token"
-    try:
-        if not path.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError), writing_whole(path, exclusive=True, mode=0o600) as file:
-                file.write(secrets.token_hex(32).encode())  # of two submits at once, the first wins
-    except OSError as error:
-        raise SweepError(f"cannot write Ray's token to {path}: {error.strerror}; set RAY_AUTH_TOKEN") from None
+        return {}, SHOW_TOKEN
+    if home := _home():
+        with suppress(OSError):
+            return _token_at(home / ".ray" / "auth_token"), SHOW_TOKEN
+    return _token_at(folder / "auth_token"), shlex.join(["cat", str(folder / "auth_token")])
+
+
+def _token_at(path: Path) -> dict[str, str]:
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with suppress(FileExistsError), writing_whole(path, exclusive=True, mode=0o600) as file:
+            file.write(secrets.token_hex(32).encode())  # of two submits at once, the first wins
+    path.read_bytes()  # raises if it is another user's
     return {"RAY_AUTH_TOKEN_PATH": str(path)}

@@ -6,6 +6,7 @@ its descendants from every other process and keeps Ctrl-C away from them.
 
 import ctypes
 import os
+import re
 import shutil
 import signal
 import sys
@@ -21,6 +22,7 @@ import psutil
 
 _OBJECT_STORE_BYTES = 2**29  # batches are small: everything large goes through the cache
 _IDLE_WORKER_MS = 600_000  # a worker that waits while a training has its core keeps what it has imported
+_LONGEST_FOLDER_BYTES = 32
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -43,7 +45,18 @@ def _is_live_member(process: psutil.Process, leader: int) -> bool:
     return False
 
 
-def _start_ray(folder: Path, cores: int, answer: int) -> None:
+def _short_path(folder: Path) -> str:
+    """Another name for Ray's folder, if its own is too long for the sockets in it, as under Slurm's TMPDIR."""
+    if len(bytes(folder)) <= _LONGEST_FOLDER_BYTES and re.fullmatch(r"[\w/.-]+", str(folder), re.ASCII):
+        return str(folder)
+    if sys.platform == "linux":
+        return f"/proc/{os.getpid()}/fd/{os.open(folder, os.O_RDONLY)}"
+    link = Path("/tmp", folder.name)
+    link.symlink_to(folder)
+    return str(link)
+
+
+def _start_ray(cores: int, answer: int) -> None:
     """Answers with two lines: Ray's address, and then its dashboard's."""
     import ray
     from ray._private.node import Node
@@ -70,7 +83,7 @@ def _start_ray(folder: Path, cores: int, answer: int) -> None:
             num_gpus=0 if sys.platform == "darwin" else None,
             object_store_memory=_OBJECT_STORE_BYTES,
             log_to_driver=False,
-            _temp_dir=str(folder),
+            _temp_dir=os.environ["TMPDIR"],
             _system_config={"idle_worker_killing_time_threshold_ms": _IDLE_WORKER_MS},
         )
         print(context.address_info["gcs_address"], file=pipe, flush=True)
@@ -85,6 +98,8 @@ def main(folder: Path, cores: int, answer: int) -> None:
             _kill(orphans)
             psutil.wait_procs(orphans, timeout=0.05)
         shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            Path("/tmp", folder.name).unlink()  # see `_short_path`
         os.killpg(0, signal.SIGKILL)
 
     if sys.platform == "linux":  # adopt orphans, so that not even a zombie is left
@@ -92,7 +107,8 @@ def main(folder: Path, cores: int, answer: int) -> None:
     os.set_inheritable(answer, False)
     watcher = threading.Thread(target=end_when_abandoned, daemon=True)
     watcher.start()
-    _start_ray(folder, cores, answer)
+    os.environ["TMPDIR"] = _short_path(folder)  # so that no process of Ray's leaves a file elsewhere
+    _start_ray(cores, answer)
     watcher.join()
 
 

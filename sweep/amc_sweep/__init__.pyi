@@ -2,6 +2,7 @@ from .api import submit as submit
 from .core.errors import InputError as InputError
 from .core.nodes import Effort as Effort
 from .planning.settings import Settings as Settings
+from .results.loading import open_result as open_result
 from .wiring.columns import Column as Column
 from .wiring.columns import Value as Value
 from .wiring.columns import attribute as attribute

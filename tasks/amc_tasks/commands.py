@@ -1,11 +1,11 @@
 """The commands that the studies add to `sweep`. Heavy imports wait until one runs, to keep --help quick."""
 
-from collections.abc import Iterator
+import sys
 from pathlib import Path
 
 import click
 
-from amc_sweep.cli.options import grid_options
+from amc_sweep.cli.options import SOME_FAILED, force_option, grid_options
 
 
 @click.command()
@@ -22,40 +22,43 @@ def inspect(file: Path) -> None:
 
 
 @click.command()
-@click.argument("grid", required=False)
+@click.argument("source", required=False, metavar="[RESULT | GRID]")
 @grid_options
-@click.option("--out", default="extracted", type=click.Path(file_okay=False, path_type=Path), help="A folder.")
-def extract(grid: str | None, cache: str, overrides: tuple[str, ...], out: Path) -> None:
-    """Copy a grid's trained models and keys out of the cache, for use elsewhere.
+@click.option("--out", default="extracted", metavar="FOLDER", help="Where the files go.")
+@click.option("--trust", is_flag=True, help="Run source that is stored with a model, if today's code cannot build it.")
+@force_option
+def extract(source: str | None, cache: str, overrides: tuple[str, ...], out: str, trust: bool, force: bool) -> None:
+    """Copy out trained models and keys, for use elsewhere.
 
-    With no GRID, copy the arrays of every model and key in the cache, whichever release made them.
+    They come from RESULT, which needs no cache; or from the cache: those of GRID or, with no argument, all of them.
     """
     from amc_sweep import InputError
-
-    try:
-        for line in _of_grid(grid, overrides, cache, out) if grid else _of_cache(cache, overrides, out):
-            click.echo(line)
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}") from None
-
-
-def _of_grid(grid: str, overrides: tuple[str, ...], cache: str, out: Path) -> Iterator[str]:
-    from amc_sweep.planning.artifacts import cached_artifacts
+    from amc_sweep.caching.storage import Folder, is_url, locate
+    from amc_sweep.planning.artifacts import kept_for_grid, kept_in_cache
+    from amc_sweep.present import files
+    from amc_sweep.results.archive import kept_in_result
     from amc_tasks.learning import extraction
 
-    for cached in cached_artifacts(grid, overrides, cache, extraction.KINDS):
-        stem = extraction.extract(cached, out)
-        yield "  ".join([f"{stem}.*", *(f"{name}={value}" for name, value in cached.coordinates.items())])
-
-
-def _of_cache(cache: str, overrides: tuple[str, ...], out: Path) -> list[str]:
-    from amc_sweep import InputError
-    from amc_sweep.planning.artifacts import all_artifacts
-    from amc_tasks.learning.extraction import KINDS, save_arrays
-
-    if overrides:
+    location = locate(source or cache)
+    if source and not (is_url(location) or Folder(location).fs.isdir(location) or location.endswith(".zarr")):
+        found, location, trust = kept_for_grid(source, overrides, cache), locate(cache), True  # its plugins run anyway
+    elif overrides:
         raise InputError("--set changes a grid, and none was given")
-    stems = [save_arrays(stage, *found, out) for stage in KINDS for found in all_artifacts(cache, stage)]
-    if not stems:
-        raise InputError(f"the cache {cache} holds no model or key")
-    return [f"{stem}.npz" for stem in stems]
+    else:
+        found = kept_in_result(location) if source else kept_in_cache(cache)
+    folder, outputs, statuses = files.destination(location, out, ""), files.Outputs(location, force), set()
+    for kept in found:
+        name, contents, lacks = files.file_name(extraction.stem_of(kept)), extraction.plain_files(kept), None
+        try:
+            contents |= {".pt2": extraction.program(kept, trust)} if extraction.has_network(kept) else {}
+        except InputError as error:
+            lacks = f"No {name}.pt2, since {error}"
+        outputs.write({folder / f"{name}{ending}": content for ending, content in contents.items()})
+        point = [f"{name}={value}" for name, value in kept.about["coordinates"].items()] if kept.about else []
+        click.echo("  ".join([f"{Path(out, name)}{'.*' if kept.about else '.npz'}", *point]))
+        if lacks:
+            click.echo(lacks, err=True)
+        statuses.add(SOME_FAILED if lacks else 0)
+    if not statuses:
+        raise InputError(f"{source or f'the cache {cache}'} holds no model or key")
+    sys.exit(max(statuses))

@@ -123,7 +123,7 @@ def test_prune_deletes_only_what_no_named_grid_needs(lab):
     assert "--prune needs the grids" in invoke("cache", "--prune").stderr
     assert "not needed" in invoke("cache", grid).stdout
     assert len(files(lab, "base")) == 2
-    invoke("cache", grid, "--prune")
+    invoke("cache", grid, "--prune", "--yes")
     assert len(files(lab, "base")) == 1
     assert (lab.cache / "v1" / "model" / "notes.txt").exists()
     assert [stage["todo"] for stage in json.loads(invoke("plan", grid, "--json").stdout)["stages"].values()] == [

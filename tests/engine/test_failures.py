@@ -88,7 +88,7 @@ def test_a_full_disk_is_named_and_the_last_result_stays_readable(lab, full, free
     )
     output = lab.run(prefix=[*isolate, script], expect=2)
     assert output.splitlines()[-1].startswith("Error: cannot write to ")
-    assert "No space left on device" in output
+    assert ("No space left on device" if free_bytes else "0 bytes is free") in output
     assert_same_values(xr.open_zarr(lab.folder / kept), lab.submit(x=[1, 2]))
 
 

@@ -82,7 +82,7 @@ def test_editing_an_attack_reaches_no_other_stage():
     plan = planned({"study": "eavesdropper", "axes": {"attack": ["fgsm", "rtgaf"]}})
 
     def modules(node):
-        return {module for module, _ in node.code.digests}.union(*map(modules, node.parts))
+        return {module for module, _ in node.code.modules}.union(*map(modules, node.parts))
 
     edited = [parcel.stage.name for parcel in plan.parcels if "amc_tasks.eavesdropper.keys.gaf" in modules(parcel)]
     assert "train" not in edited
@@ -90,7 +90,7 @@ def test_editing_an_attack_reaches_no_other_stage():
 
 
 def test_a_recordings_key_covers_every_reader():
-    covered = {module for module, _ in code.fingerprint("amc_tasks.recordings.formats:open_recording").digests}
+    covered = {module for module, _ in code.fingerprint("amc_tasks.recordings.formats:open_recording").modules}
     readers = {f"amc_tasks.recordings.{path.stem}" for path in ROOT.glob("tasks/amc_tasks/recordings/[a-z]*.py")}
     assert readers - covered == {"amc_tasks.recordings.selection", "amc_tasks.recordings.summary"}
 
@@ -105,7 +105,7 @@ def test_a_fingerprint_follows_imports_and_ignores_words(tmp_path, monkeypatch):
         return code.fingerprint("own_stage:run")
 
     first = fingerprint('def f():\n    """Old."""\n    return 1\n')
-    assert [module for module, _ in first.digests] == ["own_helper", "own_stage"]
+    assert [module for module, _ in first.modules] == ["own_helper", "own_stage"]
     assert fingerprint('"""New."""\ndef f():  # note\n    return (1)\n') == first
     assert fingerprint("def f():\n    return 2\n") != first
     with pytest.raises(SweepError, match="own_helper is not the one that was submitted"):

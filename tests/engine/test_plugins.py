@@ -35,7 +35,7 @@ def write(folder, factor=2, study=STUDY):
 
 
 def value_of(grid):
-    return amc_sweep.submit(grid, in_process=True, quiet=True)["y"].item()
+    return amc_sweep.submit(grid, out="out.zarr", in_process=True, quiet=True)["y"].item()
 
 
 def test_plugins_of_one_name_in_two_folders_stay_apart(lab):

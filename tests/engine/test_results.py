@@ -30,7 +30,7 @@ def test_plain_xarray_reads_a_result_without_warning_or_our_package(lab):
     assert all({"units", "long_name"} <= variable.attrs.keys() for variable in result.variables.values())
     assert result.attrs["grid"] == (lab.folder / "toy.yaml").read_text()
     assert result.attrs["parameters"]["y"] == 0
-    assert result.attrs["format_version"] == 1
+    assert result.attrs["format_version"] == 2
     assert result.attrs["versions"]["numpy"] == np.__version__
     assert result.attrs["hardware"]["cpu"]
 

@@ -9,7 +9,7 @@ import pytest
 from made_results import ZEROS, eavesdropper, saved, transfer
 from support import ROOT, TOY, invoke
 
-from amc_sweep.present import export
+from amc_sweep.present import export, files
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:amc_sweep.results.reader", "ignore:The data type")
 AWKWARD = ["$\\frac{$", "=1+1", "<script>alert(1)</script>", "../../x"]
@@ -84,7 +84,7 @@ def test_export_is_exact_whatever_its_blocks(tmp_path, monkeypatch, block_rows, 
     monkeypatch.setattr(export, "BLOCK_ROWS", block_rows)
     result = transfer({"attack": ["fgsm", "bim"], "size": {"budget": [0.1, 0.2, 1 / 3], "steps": [1, 2, 3]}})
     result["accuracy"][0, :2] = [np.nan, -np.inf]
-    export.export(result, [], path := tmp_path / f"t.{ending}", force=False)
+    export.export(result, [], path := tmp_path / f"t.{ending}", outputs=files.Outputs("result", force=False))
     table = pd.read_parquet(path) if ending == "parquet" else pd.read_csv(path, engine="pyarrow")
     assert list(table)[:4] == ["attack", "budget", "steps", "accuracy"]
     assert table["attack"].tolist() == ["fgsm"] * 3 + ["bim"] * 3

@@ -17,7 +17,7 @@ def note(lab, cells, **facts):
 
 def fit(lab, seed, seconds, asks_ray):
     assigned = sys.modules["ray"].get_runtime_context().get_assigned_resources() if asks_ray else {}
-    note(lab, [f"fit {seed}"], ray_cpus=assigned.get("CPU"))
+    note(lab, [f"fit {seed}"], ray_cpus=assigned.get("CPU"), time=time.time())
     time.sleep(seconds)
     return {"seed": np.array(seed)}
 

@@ -85,7 +85,7 @@ def score(lab, model, x, y):
 
 def wire(p):
     drawn = amc_sweep.ArtifactStage("base", "toy:base")(lab=p.lab, seed=p.seed)
-    fitted = amc_sweep.ArtifactStage("model", "toy:model", gpu=True, timings=("spent_seconds",))(
+    fitted = amc_sweep.ArtifactStage("model", "toy:model", gpu=True, kept=True, timings=("spent_seconds",))(
         lab=p.lab, base=drawn, seed=p.seed, size=p.size
     )
     stage = amc_sweep.TableStage("score", "toy:score", columns=("x", "y"), gpu=True)

@@ -21,7 +21,7 @@ class Cache:
 
     def __init__(self, location: str) -> None:
         self.location = location
-        self.folder = Folder(location)
+        self.folder = Folder(location, shared=True)
 
     @staticmethod
     def name(parcel: Parcel, suffix: str = "") -> str:

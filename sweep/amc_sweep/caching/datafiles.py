@@ -1,17 +1,22 @@
 """Users' data files: their digests, and local copies of those at a URL."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+from numpy.typing import NDArray
+
 from amc_sweep.caching import record
 from amc_sweep.caching.cache import FORMAT, Cache
-from amc_sweep.caching.storage import Folder, is_url
+from amc_sweep.caching.storage import Folder, is_url, writing_whole
 from amc_sweep.core.errors import InputError
 from amc_sweep.core.nodes import Artifact, DataFile, Node, digest_of
+from amc_sweep.core.watching import COPIES_PREFIX
 
+PACK, UNPACK = f"{__name__}:pack", f"{__name__}:unpack"
 _REMEMBER_FROM_BYTES = 2**26  # smaller files are simply hashed every time
 
 
@@ -25,6 +30,10 @@ def identify(location: str, members: Callable[[Path], Sequence[Path]], cache: Ca
         digests = [_sha256(folder, path, stamp, cache) for path, stamp in stamps]
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or location} does not exist") from None
+    if not digests:
+        raise InputError(f"{location} holds no file")
+    if folder.fs.isdir(folder.root):  # there, names can carry meaning
+        digests += [path.removeprefix(folder.root) for path in paths]
     return DataFile(location, digests[0] if len(digests) == 1 else digest_of(digests), stamps)
 
 
@@ -39,6 +48,31 @@ def require_unchanged(node: Node) -> None:
             require_unchanged(part)
 
 
+def files_under(path: Path) -> list[Path]:
+    return sorted(own for own in path.rglob("*") if own.is_file()) if path.is_dir() else [path]
+
+
+def pack(path: Path, name: str) -> dict[str, NDArray[np.uint8]]:
+    """The bytes of a file, or of a folder's files, by their paths in a copy called `name`."""
+    return {str(name / own.relative_to(path)): np.fromfile(own, np.uint8) for own in files_under(path)}
+
+
+def unpack(packed: Mapping[str, NDArray[np.uint8]]) -> Path:
+    """A copy of what `pack` was given, which lasts as long as this process."""
+    folder = Path(
+        _copies().name, digest_of({name: hashlib.sha256(own.data).hexdigest() for name, own in packed.items()})
+    )
+    for name, content in packed.items():
+        with writing_whole(folder / name) as file:
+            file.write(content.data)
+    return folder / Path(next(iter(packed))).parts[0]
+
+
+@cache
+def _copies() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix=COPIES_PREFIX)
+
+
 def local_copy(file: DataFile) -> Path:
     if not is_url(file.location):
         return Path(file.location)
@@ -47,7 +81,7 @@ def local_copy(file: DataFile) -> Path:
 
 @cache
 def _download(file: DataFile) -> TemporaryDirectory[str]:
-    folder, copy = Folder(file.location), TemporaryDirectory(prefix="amc-sweep-")
+    folder, copy = Folder(file.location), TemporaryDirectory(prefix=COPIES_PREFIX)
     with folder.reporting("read"):
         for path in _remote_members(folder):
             target = Path(copy.name, path.removeprefix(folder.root.rpartition("/")[0] + "/"))

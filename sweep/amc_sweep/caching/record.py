@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from amc_sweep.core.nodes import digest_of
 
+ABOUT = "about"  # among the notes of a kept artifact: what it is, and how it was made
 _DIGEST_LINE, _ALIGNMENT, _LONGEST_ARRAY_HEADER = 65, 64, 4096  # bytes
 
 

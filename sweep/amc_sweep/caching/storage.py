@@ -2,11 +2,13 @@
 
 import errno
 import os
+import re
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 from urllib.parse import urlsplit
 
 import fsspec
@@ -32,26 +34,37 @@ def locate(text: str, folder: str = ".", follow_link: bool = True) -> str:
         return str(path.resolve() if follow_link or path.name == ".." else path.parent.resolve() / path.name)
     if urlsplit(text).password:
         raise InputError("a URL must not hold a secret; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-    return text.removeprefix("file://").rstrip("/")
+    if text.startswith("file://"):
+        return locate(text.removeprefix("file://"), folder, follow_link)
+    if re.search(r"::|[*?\[]", urlsplit(text).path) or "::" in text.partition("://")[0]:
+        raise InputError(f"{text}: a URL cannot hold ::, *, ? or [, which storage libraries read as commands")
+    return text.rstrip("/")
 
 
-def storage_options(location: str) -> dict[str, Any] | None:
-    return _S3_OPTIONS if location.startswith("s3://") else None
+def relative_to(location: str, folder: str) -> str:
+    """A way to name a location that stays true if it moves together with a folder."""
+    return location if is_url(location) or is_url(folder) else os.path.relpath(location, folder)
 
 
 class Folder:
-    def __init__(self, location: str) -> None:
-        self.location = location
+    """If `shared`, whoever may use the folder itself may use all that is made in it, whatever the maker's umask."""
+
+    def __init__(self, location: str, shared: bool = False) -> None:
+        self.location, self._is_shared = location, shared
         self.is_local = not is_url(location)
+        self.options = _S3_OPTIONS if location.startswith("s3://") else {}
+        if self.is_local:  # not by `url_to_fs`, which would cut a path at "::"
+            self.fs, self.root = fsspec.filesystem("file"), location.rstrip("/")
+            return
         try:
-            self.fs, self.root = fsspec.url_to_fs(location, **storage_options(location) or {})
+            self.fs, self.root = fsspec.url_to_fs(location, **self.options)
         except ImportError:
             raise InputError(f"{location} needs a driver; for S3, install the extra [s3]") from None
         except ValueError as error:
             raise InputError(f"cannot use {location}: {error}") from None
 
     def path(self, name: str) -> str:
-        return f"{self.root}/{name}".rstrip("/")
+        return f"{self.root}/{name}".rstrip("/") or "/"
 
     @contextmanager
     def reporting(self, verb: str) -> Iterator[None]:
@@ -120,8 +133,29 @@ class Folder:
         if not self.is_local:
             self.fs.pipe_file(self.path(name), content, mode="create" if exclusive else "overwrite")
             return
-        with writing_whole(Path(self.path(name)), exclusive) as file:
+        target = Path(self.path(name))
+        mode = self._make_shared_folder(target.parent) if self._is_shared else None
+        with writing_whole(target, exclusive) as file:
             file.write(content)
+            if mode is not None:
+                _allow(Path(file.name), mode & 0o444)
+
+    def _make_shared_folder(self, folder: Path) -> int:
+        """Returns the permissions that the root passes down."""
+        if folder == Path(self.root):
+            folder.mkdir(parents=True, exist_ok=True)
+            return stat.S_IMODE(folder.stat().st_mode) & ~stat.S_ISVTX
+        mode = self._make_shared_folder(folder.parent)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            _allow(folder, mode)
+        return mode
+
+
+def _allow(path: Path, mode: int) -> None:
+    with suppress(OSError):  # mounted drives may have no permissions
+        if mode & ~(present := path.stat().st_mode):
+            path.chmod(stat.S_IMODE(present) | mode)
 
 
 @contextmanager

@@ -14,10 +14,10 @@ def export(result: str, out: str | None, variables: tuple[str, ...], force: bool
     """Write a result as a tidy table, with one row for each point of the grid."""
     from amc_sweep.caching.storage import locate
     from amc_sweep.present import export, files
-    from amc_sweep.results.reader import open_result
+    from amc_sweep.results.reader import open_lazily
 
-    data = open_result(location := locate(result))
+    data = open_lazily(location := locate(result))
     path = files.destination(location, out, f"{files.file_name('-'.join(['', *variables]))}.csv")
-    click.echo(f"Wrote {export.export(data, variables, path, force):,} rows to {path}")
+    click.echo(f"Wrote {export.export(data, variables, path, files.Outputs(location, force)):,} rows to {path}")
     if data.attrs["state"] != "complete":
         click.echo("The result is not complete: pending and failed cells are empty.", err=True)

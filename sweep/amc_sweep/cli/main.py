@@ -2,7 +2,7 @@
 
 import sys
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -19,6 +19,7 @@ from amc_sweep.cli.report import report
 from amc_sweep.cli.status import status
 from amc_sweep.cli.submit import submit
 from amc_sweep.core.errors import SweepError
+from amc_sweep.running.streams import fill_closed_streams, silence
 
 _COMMANDS = [submit, plan, status, params, init, cache, plot, report, export, logs, cancel]
 
@@ -34,14 +35,26 @@ class _Sweep(click.Group):
         return next((point.load() for point in points), self.commands.get(cmd_name))
 
     def invoke(self, ctx: click.Context) -> Any:
+        fill_closed_streams()
         try:
             return super().invoke(ctx)
         except SweepError as error:
-            click.echo(f"Error: {error}", err=True)
-            sys.exit(REFUSED)
+            _leave(f"Error: {error}", REFUSED)
+        except OSError as error:
+            silence(sys.stdout)  # which may be the cause
+            _leave(f"Error: {error.filename or 'cannot write'}: {error.strerror or error}", REFUSED)
+        except MemoryError:
+            _leave("Error: out of memory. Finished cells are kept; `sweep plan` shows what a grid needs", REFUSED)
         except KeyboardInterrupt:
-            click.echo("Interrupted. Finished cells are kept: submit again to go on.", err=True)
-            sys.exit(INTERRUPTED)
+            _leave("Interrupted. Finished cells are kept: submit again to go on.", INTERRUPTED)
+
+
+def _leave(line: str, status: int) -> NoReturn:
+    try:
+        click.echo(line, err=True)
+    except OSError:
+        silence(sys.stderr)
+    sys.exit(status)
 
 
 @click.group(

@@ -9,7 +9,14 @@ from amc_sweep.workers.placement import DEFAULT_CACHE
 SOME_FAILED, REFUSED, INTERRUPTED = 1, 2, 130
 
 plugins_option = click.option("--plugin", "plugins", multiple=True, metavar="FILE", help="Load a plugin first.")
-force_option = click.option("--force", is_flag=True, help="Replace files that this command did not write.")
+force_option = click.option("--force", is_flag=True, help="Replace files that are another's, or were changed.")
+memory_option = click.option(
+    "--memory",
+    "memory_gb",
+    type=click.FloatRange(0, min_open=True),
+    metavar="GB",
+    help="What a node has for cells.  [default: what this machine has free]",
+)
 
 
 def grid_options(command: Callable[..., None]) -> Callable[..., None]:

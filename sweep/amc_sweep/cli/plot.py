@@ -30,13 +30,12 @@ def plot(
     from amc_sweep.caching.storage import locate
     from amc_sweep.present import files
     from amc_sweep.present.plot import charts_of, save
-    from amc_sweep.results.reader import open_result
+    from amc_sweep.results.reader import open_lazily
 
-    data = open_result(location := locate(result))
+    data = open_lazily(location := locate(result))
     folder, maker = files.destination(location, out, "-figures"), files.maker(data.attrs)
-    for path in save(charts_of(data, plugins, x, y, hue, selections), folder, maker, force):
+    for path in save(charts_of(data, plugins, x, y, hue, selections), folder, maker, files.Outputs(location, force)):
         click.echo(f"Wrote {path} and .pdf")
-    if stale := [
-        p.name for p in sorted(folder.glob("*.png")) if files.carries(p, files.MAKER) > files.carries(p, maker)
-    ]:
+    drawn = (path for path in files.written_by_us(folder) if path.suffix == ".png")
+    if stale := [path.name for path in drawn if maker.encode() not in path.read_bytes()]:
         click.echo(f"Also in that folder, but drawn from another result: {', '.join(stale)}", err=True)

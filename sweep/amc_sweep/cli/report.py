@@ -18,13 +18,11 @@ def report(result: str, out: str | None, plugins: tuple[str, ...], force: bool) 
     from amc_sweep.present import files
     from amc_sweep.present.report import report_page
     from amc_sweep.present.standard import figures_of
-    from amc_sweep.results.reader import open_result
+    from amc_sweep.results.reader import open_lazily
     from amc_sweep.results.status import status_lines
 
-    data = open_result(location := locate(result))
+    data = open_lazily(location := locate(result))
     path, figures = files.destination(location, out, ".html"), figures_of(data, plugins)
-    files.check_replaceable(path, force)
     page = report_page(data, Path(location).name, next(status_lines(location)), figures.charts(data), figures.why_none)
-    with files.writing(path) as file:
-        file.write(page.encode(errors="replace"))
+    files.Outputs(location, force).write({path: page.encode(errors="replace")})
     click.echo(f"Wrote {path}")

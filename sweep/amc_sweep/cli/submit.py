@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from amc_sweep.cli.options import SOME_FAILED, grid_options
+from amc_sweep.cli.options import SOME_FAILED, grid_options, memory_option
 from amc_sweep.core.errors import InputError
 from amc_sweep.workers.placement import GPU_POLICIES, Placement
 
@@ -30,6 +30,7 @@ from amc_sweep.workers.placement import GPU_POLICIES, Placement
     default=Placement.patience_s,
     help="Seconds to wait for a node.",
 )
+@memory_option
 @click.option("--shipped", is_flag=True, hidden=True, help="GRID is a request that the Jobs client wrote.")
 def submit(
     grid: str,

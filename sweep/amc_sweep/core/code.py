@@ -1,122 +1,169 @@
 """Names code as `module:function`, and fingerprints it without importing it."""
 
-import ast
-import hashlib
 import importlib
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import entry_points
-from importlib.util import cache_from_source, find_spec, resolve_name
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from amc_sweep.core import watching
 from amc_sweep.core.errors import InputError, SweepError, describe, is_library, unknown
+from amc_sweep.core.libraries import OURS, is_declared, locations_of, read_package, top_of
+from amc_sweep.core.syntax import Syntax, read_syntax
+from amc_sweep.core.watching import Use
+
+Digests = tuple[tuple[str, str], ...]
 
 _STARTED = psutil.Process().create_time() + 1  # the kernel gives it to about a second
 _imported_digests: dict[str, str] = {}
+_witnesses: list[Callable[[str], Iterable[Use]]] = []
 
 
 @dataclass(frozen=True)
 class Code:
-    """A function, with the digest of each project module that it can reach."""
+    """A function, with the digest of all that it can reach, other than our own dependencies."""
 
     reference: str
-    digests: tuple[tuple[str, str], ...]
+    modules: Digests  # ours and the user's
+    packages: Digests = ()  # installed ones that the user's modules import
+    files: Digests = ()  # that the user's modules were seen to read
+
+    @cached_property
+    def identity(self) -> object:
+        """What goes into a cache key. Where a file lies does not."""
+        files = sorted((Path(path).name, digest) for path, digest in self.files)
+        return self.reference, self.modules, self.packages, files
+
+    @cached_property
+    def users_modules(self) -> frozenset[str]:
+        return frozenset(module for module, _ in self.modules if top_of(module) not in OURS)
+
+    def covers(self, use: Use, file_digest: str) -> bool:
+        is_listed = use.module in dict(self.modules) or top_of(use.module) in dict(self.packages)
+        return use.owner not in self.users_modules or is_listed or file_digest in dict(self.files).values()
 
 
 @cache
 def fingerprint(reference: str) -> Code:
-    root = reference.partition(":")[0]
+    root, _, name = reference.partition(":")
     if ":" not in reference or source_of(root) is None:
         raise InputError(f"cannot find the code {reference!r}; name it as module:function")
-    name, defined = reference.partition(":")[2], _read(root).names
-    if name and defined.isdisjoint({name, "*", "__getattr__"}):
-        raise InputError(f"in {root}, {unknown('function', name, sorted(defined))}")
-    digests: dict[str, str] = {}
-    waiting = list(_with_parents(root))
+    if name and syntax_of(root).names.isdisjoint({name, "*", "__getattr__"}):
+        raise InputError(f"in {root}, {unknown('function', name, sorted(syntax_of(root).names))}")
+    modules: dict[str, str] = {}
+    packages: dict[str, str] = {}
+    files: dict[str, str] = {}
+    waiting = set(_with_parents(root))
     while waiting:
         module = waiting.pop()
-        if module not in digests and _is_project(module, root) and source_of(module):
-            digests[module] = _read(module).digest
-            waiting += [parent for imported in _read(module).imports for parent in _with_parents(imported)]
-    return Code(reference, tuple(sorted(digests.items())))
+        top, reached = top_of(module), list[str]()
+        if module in modules or top in packages or top == "amc_sweep":  # the engine never changes a value
+            continue
+        if top == top_of(root) or top in study_packages() or _is_loose_source(top):
+            if source_of(module):
+                modules[module], reached = syntax_of(module).digest, syntax_of(module).imports
+                for use in [use for witness in _witnesses if top not in OURS for use in witness(module)]:
+                    if use.module and _is_importable(use):
+                        reached = [*reached, use.module]
+                    elif digest := watching.file_digest(use.path):
+                        files[use.path] = digest
+        elif locations_of(top) and not is_declared(top):
+            packages[top], reached = read_package(top).digest, list(read_package(top).imports)
+        own_only = (imported for imported in reached if top not in OURS or top_of(imported) in OURS)
+        waiting |= {parent for imported in own_only for parent in _with_parents(imported)}
+    return Code(reference, *(tuple(sorted(digests.items())) for digests in (modules, packages, files)))
+
+
+def heed(witness: Callable[[str], Iterable[Use]]) -> None:
+    """Until `forget`, fingerprints also cover what `witness` says that a module uses."""
+    _witnesses.append(cache(lambda module: list(witness(module))))
+    fingerprint.cache_clear()
 
 
 @cache
 def load(code: Code) -> Callable[..., Any]:
-    """Import the function, once sure that this process runs the code that the cache keys describe."""
-    for module, digest in code.digests:
-        if not source_of(module):
+    """Import the function, if this process runs the code that the cache keys describe."""
+    root, _, name = code.reference.partition(":")
+    already = set(sys.modules)
+    for module, digest in sorted(code.modules, key=lambda entry: source_of(entry[0]) is None):
+        if not source_of(module) and source_of(root):  # which may add the folder that holds it to the path
+            importlib.import_module(root)
+            source_of.cache_clear()
+        if not (source := source_of(module)):
             raise SweepError(f"a worker cannot find the module {module}")
-        if _read(module).digest != digest:
-            raise SweepError(f"a worker's copy of {module} is not the one that was submitted; submit again")
-        if _imported_digests.setdefault(module, "" if _may_be_outdated(module) else digest) != digest:
-            raise SweepError(f"{module} was edited after this Python imported it; restart Python")
-    module, _, name = code.reference.partition(":")
-    function: Callable[..., Any] = getattr(importlib.import_module(module), name)
+        is_old = module in already and source.stat().st_mtime > _STARTED
+        _require_same(module, digest, syntax_of(module).digest, is_old)
+    for top, digest in code.packages:
+        if locations_of(top):  # some are imported only by parts of another that nothing uses
+            _require_same(
+                top, digest, read_package(top).digest, top in already and read_package(top).edited_at > _STARTED
+            )
+    function: Callable[..., Any] = getattr(importlib.import_module(root), name)
     return function
 
 
-def renew(plugin: str) -> None:
-    """See that a plugin and the user's modules behind it are next imported as they now stand on disk."""
-    for module, digest in fingerprint(f"{plugin}:").digests:
-        if module.partition(".")[0] not in study_packages():
-            unload(module)
-            _imported_digests[module] = digest
-            # A .pyc is trusted by size and whole seconds, which a quick edit can leave unchanged.
-            with suppress(OSError):
-                Path(cache_from_source(str(source_of(module)))).unlink()
+def _require_same(module: str, submitted: str, on_disk: str, may_be_outdated: bool) -> None:
+    if on_disk != submitted:
+        raise SweepError(f"a worker's copy of {module} is not the one that was submitted; submit again")
+    if _imported_digests.setdefault(module, "" if may_be_outdated else submitted) != submitted:
+        raise SweepError(f"{module} was edited after this Python imported it; restart Python")
 
 
-def unload(module: str) -> None:
-    sys.modules.pop(module, None)
-    _imported_digests.pop(module, None)
+def note_imported(code: Code, fresh: Collection[str]) -> None:
+    """Vouch that the `fresh` modules were imported as they stand in `code`."""
+    _imported_digests.update(entry for entry in code.modules + code.packages if entry[0] in fresh)
 
 
-def _may_be_outdated(module: str) -> bool:
-    """Whether someone else imported a module, whose file has changed since this process began."""
-    source = source_of(module)
-    return module in sys.modules and source is not None and source.stat().st_mtime > _STARTED
+def unload(modules: Iterable[str]) -> None:
+    """See that a user's own modules are next imported as they then stand on disk."""
+    for module in list(modules):
+        file = getattr(sys.modules.get(module), "__file__", None) or ""
+        if top_of(module) not in {*OURS, *study_packages()} and not is_library(Path(file)):
+            sys.modules.pop(module, None)
+            _imported_digests.pop(module, None)
 
 
 def forget() -> None:
     """Drop what was read from disk, so that the next plan sees edits."""
     importlib.invalidate_caches()
-    for memo in (fingerprint, load, source_of, _read):
+    _witnesses.clear()
+    for memo in (fingerprint, load, source_of, _is_loose_source, syntax_of, read_package):
         memo.cache_clear()
 
 
 @cache
 def source_of(module: str) -> Path | None:
     top, *inner = module.split(".")
-    spec = None if top == "__main__" else find_spec(top)
-    if spec is None:
-        return None
-    candidates = [Path(spec.origin)] if spec.origin and not inner else []
-    for folder in spec.submodule_search_locations or []:
-        stem = Path(folder, *inner)
-        candidates += [stem / "__init__.py", stem.with_suffix(".py")] if inner else []
-    return next((path for path in candidates if path.suffix == ".py" and path.is_file()), None)
-
-
-def _is_project(module: str, root: str) -> bool:
-    top = module.partition(".")[0]
-    if top == "amc_sweep":  # the engine moves values about and never changes them
-        return False
-    if top == root.partition(".")[0] or top in study_packages():
-        return True
-    source = source_of(module)
-    return source is not None and not is_library(source)
+    for location in locations_of(top):
+        stem = location.joinpath(*inner)
+        for path in (stem / "__init__.py", stem.with_suffix(".py") if inner else stem):
+            if path.suffix == ".py" and path.is_file():
+                return path
+    return None
 
 
 @cache
 def study_packages() -> set[str]:
-    return {point.module.partition(".")[0] for point in entry_points(group="amc_sweep.studies")}
+    return {top_of(point.module) for point in entry_points(group="amc_sweep.studies")}
+
+
+@cache
+def _is_loose_source(top: str) -> bool:
+    """Whether it is Python that no package manager installed."""
+    locations = locations_of(top)
+    return bool(locations) and all(not is_library(at) and (at.is_dir() or at.suffix == ".py") for at in locations)
+
+
+def _is_importable(use: Use) -> bool:
+    """Whether its name leads to it here. One that was loaded from a path, or under another name, is just a file."""
+    source = source_of(use.module)
+    return not use.path or (source is not None and (source == Path(use.path) or not Path(use.path).exists()))
 
 
 def _with_parents(module: str) -> Iterator[str]:
@@ -125,43 +172,14 @@ def _with_parents(module: str) -> Iterator[str]:
         module = module.rpartition(".")[0]
 
 
-@dataclass(frozen=True)
-class _Module:
-    digest: str  # of its syntax tree, without docstrings
-    imports: list[str]
-    names: set[str]  # that it defines at its top level
-
-
 @cache
-def _read(module: str) -> _Module:
+def syntax_of(module: str) -> Syntax:
     path = source_of(module)
     assert path
     try:
-        tree = ast.parse(path.read_bytes(), path)
+        package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+        return read_syntax(decode_source(path.read_bytes()), str(path), package)
     except SyntaxError as error:
         raise InputError(describe(error.with_traceback(None))) from None
-    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    imports = []
-    for node in ast.walk(tree):
-        match node:
-            case ast.Import():
-                imports += [alias.name for alias in node.names]
-            case ast.ImportFrom() if package or not node.level:
-                origin = resolve_name("." * node.level + (node.module or ""), package)
-                imports += [f"{origin}.{alias.name}" for alias in node.names]
-            case ast.Module() | ast.ClassDef() | ast.FunctionDef() if ast.get_docstring(node) is not None:
-                del node.body[0]
-    return _Module(hashlib.sha256(ast.unparse(tree).encode()).hexdigest(), imports, set(_names_defined(tree)))
-
-
-def _names_defined(node: ast.AST) -> Iterator[str]:
-    match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            yield node.name
-        case ast.alias():
-            yield node.asname or node.name
-        case ast.Name(ctx=ast.Store()):
-            yield node.id
-        case _:
-            for child in ast.iter_child_nodes(node):
-                yield from _names_defined(child)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None

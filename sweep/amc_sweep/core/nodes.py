@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,7 +20,14 @@ class Stage:
     gpu: bool = False
     on_driver: bool = False  # for stages that read the user's own files
     trains: bool = False  # its cells are models: each one's curves are finished before the next is begun
+    kept: bool = False  # its cells are precious: the result holds them, and pruning asks first
+    rebuilt_by: tuple[str, ...] = ()  # the bound functions among its arguments whose source is kept with a cell
+    sized_by: tuple[str, ...] = ()  # the parameters to lower if a cell is too large
     timings: tuple[str, ...] = ()  # the arrays of an artifact that hold times, which no rebuild repeats
+
+    @property
+    def is_kept(self) -> bool:
+        return self.kept or self.trains
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,14 @@ class Effort:
     Attributes:
         seconds: A guess at its time on one core of an ordinary machine. Measurements soon correct it.
         pieces: The most cores that it can use. It learns from `current_task().cores` how many it got.
+        memory_bytes: The most that it holds at once, inputs included. A grid with a cell that cannot fit is refused.
+        stored_bytes: The size of an artifact's arrays.
     """
 
     seconds: float | None = None
     pieces: int = 1
+    memory_bytes: float = 0
+    stored_bytes: float = 0
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class Node:
 
     @cached_property
     def cache_key(self) -> str:
-        return digest_of([type(self).__name__, self.code.reference, self.code.digests, self.arguments])
+        return digest_of([type(self).__name__, self.code.identity, self.arguments])
 
     @cached_property
     def parts(self) -> tuple["Node", ...]:
@@ -63,6 +74,12 @@ class Node:
     def inputs(self) -> frozenset["Artifact"]:
         """The artifacts that must be in the cache before this can run."""
         return frozenset().union(*({p} if isinstance(p, Artifact) else p.inputs for p in self.parts))
+
+    @cached_property
+    def own_nodes(self) -> tuple["Node", ...]:
+        """Itself, and the functions and warm values that run with it."""
+        inner = (node for part in self.parts if not isinstance(part, Artifact) for node in part.own_nodes)
+        return tuple(dict.fromkeys([self, *inner]))
 
     @cached_property
     def ancestors(self) -> frozenset[str]:
@@ -98,6 +115,14 @@ class Artifact(Parcel):
 
 class Group(Parcel):
     """The rows of a table that share all arguments but the columns."""
+
+
+def all_nodes(roots: Iterable[Node]) -> set[Node]:
+    """Some nodes, and all from which they are made."""
+    found = newest = set(roots)
+    while newest := {part for node in newest for part in node.parts} - found:
+        found = found | newest
+    return found
 
 
 def digest_of(value: object) -> str:

@@ -24,6 +24,8 @@ class Request:
     working_directory: str = field(default_factory=os.getcwd)
     digests: Mapping[str, str] = field(default_factory=dict)  # of data files that stayed on the user's machine
     plugin_folder: str | None = None  # where the plugins are, if they travelled
+    origin: Mapping[str, Any] | None = None  # of our own code, if that travelled
+    file: str | None = None  # the grid's absolute path
 
     @property
     def name(self) -> str:
@@ -42,7 +44,9 @@ class Request:
         except UnicodeDecodeError as error:
             line = content[: error.start].count(b"\n") + 1
             raise InputError(f"{path}:{line}: this is not UTF-8 text; save the grid as UTF-8") from None
-        return cls(text, str(path), str(Path(locate(str(path), follow_link=False)).parent), overrides)
+        return cls(
+            text, str(path), str(Path(locate(str(path), follow_link=False)).parent), overrides, file=locate(str(path))
+        )
 
     @classmethod
     def from_dict(cls, grid: Mapping[str, Any], overrides: Sequence[str] = ()) -> Self:

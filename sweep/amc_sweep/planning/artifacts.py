@@ -1,6 +1,7 @@
-"""Reads a grid's artifacts back out of the cache."""
+"""Reads kept artifacts, such as models and keys, back out of a cache."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,57 +9,46 @@ from amc_sweep.caching import record
 from amc_sweep.caching.cache import FORMAT, Cache
 from amc_sweep.caching.storage import locate
 from amc_sweep.core.errors import InputError
-from amc_sweep.core.nodes import Artifact, Bound, Node
 from amc_sweep.grids.request import Request
 from amc_sweep.planning.inventory import Inventory
 from amc_sweep.planning.plan import make_plan
-from amc_sweep.workers import worker
 from amc_sweep.workers.task import Arrays
+
+_KEPT_BY_FIRST_RELEASE = ("train", "craft")  # whose files do not say so themselves
 
 
 @dataclass(frozen=True)
-class CachedArtifact:
-    artifact: Artifact
-    coordinates: dict[str, Any]
+class Kept:
+    stage: str
+    cache_key: str
     arrays: Arrays
-    cache: Cache
-
-    @property
-    def recipe(self) -> dict[str, Any]:
-        """The arguments that made it, as JSON takes them. Other artifacts and warm values appear by cache key."""
-        return {name: _describe(value) for name, value in self.artifact.arguments.items()}
-
-    def function(self, name: str) -> Any:
-        """An argument that is a bound function, as the stage received it."""
-        return worker.resolve_arguments(
-            Node(self.artifact.code, {name: self.artifact.arguments[name]}), self.cache, {}
-        )[name]
+    about: Mapping[str, Any] | None  # see `about.py`. Version 0.1.0 recorded none
 
 
-def cached_artifacts(
-    grid: str, overrides: Sequence[str], cache: str, stages: Collection[str]
-) -> Iterator[CachedArtifact]:
+def kept_for_grid(grid: str, overrides: Sequence[str], cache: str) -> Iterator[Kept]:
     plan = make_plan(Request.from_file(grid, overrides), cache, lambda note: None)
     inventory = Inventory(plan)
-    for parcel in plan.parcels:
-        if isinstance(parcel, Artifact) and parcel.stage.name in stages:
-            found = None if inventory.is_pending(parcel) else plan.cache.read(plan.cache.name(parcel))
-            if found is None:
-                raise InputError(f"the cache {cache} lacks a cell of {parcel.stage.name}; submit {grid} first")
-            yield CachedArtifact(
-                parcel, plan.coordinates(parcel, inventory.ledger(parcel).cells[parcel].start), found[1], plan.cache
+    for parcel in (parcel for parcel in plan.parcels if parcel.stage.is_kept):
+        found = plan.cache.read(plan.cache.name(parcel)) if inventory.is_complete(parcel) else None
+        if found is None:
+            raise InputError(
+                f"the cache {cache} has no cell of {parcel.stage.name} for this grid and this code; "
+                f"submit {grid} first. To take out an earlier one, name its result instead of the grid, or name nothing"
             )
+        about = found[0].notes[record.ABOUT] | {"coordinates": plan.places.coordinates(parcel)}
+        yield Kept(parcel.stage.name, parcel.cache_key, found[1], about)
 
 
-def all_artifacts(cache: str, stage: str) -> Iterator[tuple[str, Arrays]]:
-    """The cache key and arrays of each whole artifact of a stage, whichever code made it. Nothing is changed."""
-    folder = Cache(locate(cache)).folder
-    for name in folder.names(f"{FORMAT}/{stage}"):
-        if name.isalnum() and (found := record.unpack(folder.read(f"{FORMAT}/{stage}/{name}") or b"")):
-            yield name, found[1]
+def kept_in_cache(location: str) -> Iterator[Kept]:
+    """Whichever code made them. Nothing is changed."""
+    cache = Cache(locate(location))
+    for name in sorted(cache.folder.sizes(FORMAT)):
+        parts = re.fullmatch(rf"{FORMAT}/([^/]+)/([0-9a-f]{{32}})", name)
+        if parts and is_kept(cache, name) and (found := record.unpack(cache.folder.read(name) or b"")):
+            yield Kept(parts[1], parts[2], found[1], found[0].notes.get(record.ABOUT))
 
 
-def _describe(value: Any) -> Any:
-    if isinstance(value, Bound):
-        return {"function": value.code.reference} | {name: _describe(own) for name, own in value.arguments.items()}
-    return value.cache_key if isinstance(value, Node) else value
+def is_kept(cache: Cache, name: str) -> bool:
+    """Whether the cache's file of this name is a whole artifact that its study holds precious."""
+    header = cache.header(name)
+    return header is not None and (record.ABOUT in header.notes or name.split("/")[1] in _KEPT_BY_FIRST_RELEASE)

@@ -7,12 +7,14 @@ kind's pace is its measured time over its guessed time. Until a kind has been ti
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from amc_sweep.caching import record
 from amc_sweep.caching.cache import FORMAT
-from amc_sweep.core.nodes import Artifact, Node, Parcel
+from amc_sweep.core.errors import SweepError
+from amc_sweep.core.nodes import Parcel
 from amc_sweep.planning.inventory import Inventory
 
 _PACES = f"{FORMAT}/paces"
@@ -47,7 +49,7 @@ class Forecast:
         self._levels: dict[Parcel, int] = {}
         self._paces: dict[Kind, float] = {}
         for parcel in parcels:
-            name = json.dumps([parcel.stage.name, *sorted({node.code.reference for node in _own_nodes(parcel)})])
+            name = json.dumps([parcel.stage.name, *sorted({node.code.reference for node in parcel.own_nodes})])
             kind = self._kinds.setdefault(name, Kind(name, parcel.stage.name, parcel.effort.seconds is not None))
             self.kind_of[parcel], self._cells_left[parcel] = kind, len(inventory.ledger(parcel).pending(parcel))
             self._levels[parcel] = 1 + max((self._levels.get(source, 0) for source in parcel.inputs), default=0)
@@ -112,7 +114,8 @@ class Forecast:
         """Keep the measured paces in the cache, for `sweep plan` and for the first seconds of the next run."""
         timed = {kind.name: [self._pace(kind), self._setup_s(kind)] for kind in self._kinds.values() if kind.guessed_s}
         if timed:
-            self._cache.folder.replace(_PACES, record.pack({}, {}, self._remembered | timed))
+            with suppress(SweepError):  # estimates are not worth a failure
+                self._cache.folder.replace(_PACES, record.pack({}, {}, self._remembered | timed))
 
     def _cell_s(self, parcel: Parcel) -> float:
         kind = self.kind_of[parcel]
@@ -146,10 +149,3 @@ def _measured_pace(kinds: Sequence[Kind], least_s: float) -> float | None:
     guessed_s = sum(kind.guessed_s for kind in kinds) + sum(guess_s for guess_s, _ in under_way)
     measured_s = sum(kind.measured_s for kind in kinds) + sum(guess_s * pace for guess_s, pace in under_way)
     return measured_s / guessed_s if measured_s > least_s else None
-
-
-def _own_nodes(node: Node) -> Iterator[Node]:
-    yield node
-    for part in node.parts:
-        if not isinstance(part, Artifact):
-            yield from _own_nodes(part)

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep.core.nodes import Parcel, Stage
+from amc_sweep.planning.values import Cells, Field, InMemory, OnDisk
 
 PENDING, COMPLETE, FAILED = 0, 1, 2
-Cells = NDArray[np.intp]
 
 
 class Ledger:
@@ -25,20 +26,24 @@ class Ledger:
         edges = pairwise(accumulate(counts, initial=0))
         self.cells = {parcel: slice(*edge) for parcel, edge in zip(parcels, edges, strict=True)}
         self.status = np.zeros(sum(counts), np.int8)
-        self.values: dict[str, NDArray[Any]] = {}
+        self.fields: dict[str, Field] = {}
+        self.values: dict[str, InMemory | OnDisk] = {}
 
     @classmethod
     def empty(cls) -> Self:
         return cls(Stage("", ""), [], [], {})
 
-    def track(self, field: str, inner_shape: tuple[int, ...], dtype: str) -> None:
-        # One row more than there are cells: index -1, "no cell here", reads it and finds NaN.
-        self.values[field] = np.full((len(self.status) + 1, *inner_shape), np.nan, dtype)
+    @property
+    def row_bytes(self) -> int:
+        return sum(field.row_bytes for field in self.fields.values())
 
-    def reset(self) -> None:
-        self.status[:] = PENDING
-        for values in self.values.values():
-            values[:] = np.nan
+    def track(self, field: str, inner_shape: tuple[int, ...], dtype: str) -> None:
+        self.fields[field] = Field(len(self.status), inner_shape, np.dtype(dtype))
+
+    def hold_values(self, scratch: Path | None) -> None:
+        """Make room for the values, all NaN. Without this, only the cells' states are followed."""
+        self.values.clear()
+        self.values = {name: field.hold(scratch) for name, field in self.fields.items()}
 
     def pending(self, parcel: Parcel) -> Cells:
         cells = self.cells[parcel]
@@ -46,9 +51,9 @@ class Ledger:
 
     def misfit(self, values: Mapping[str, NDArray[Any]]) -> str | None:
         """Why these columns cannot go into the result, if they cannot."""
-        for field, target in self.values.items():
+        for field, target in self.fields.items():
             if field in values:
-                shape, room = values[field].shape[1:], target.shape[1:]
+                shape, room = values[field].shape[1:], target.inner_shape
                 if len(shape) != len(room) or any(np.greater(shape, room)):
                     return f"{field} has the shape {shape}, but the study declares {room}"
                 if not np.can_cast(values[field].dtype, target.dtype, "same_kind"):
@@ -59,8 +64,7 @@ class Ledger:
 
     def complete(self, cells: Cells, values: Mapping[str, NDArray[Any]]) -> None:
         for field in self.values.keys() & values.keys():
-            filled: Any = (cells, *map(slice, values[field].shape[1:]))
-            self.values[field][filled] = values[field]
+            self.values[field].put(cells, values[field])
         self.status[cells] = COMPLETE
 
     def count(self, state: int) -> int:

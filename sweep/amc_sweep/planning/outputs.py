@@ -33,4 +33,4 @@ class Output:
             return index.astype(self.variable.dtype)
         if self.is_status:
             return np.asarray(self.ledger.status[index])
-        return np.asarray(self.ledger.values[str(self.variable.field)][index])  # its last row stays NaN
+        return self.ledger.values[str(self.variable.field)].take(index)

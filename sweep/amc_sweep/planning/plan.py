@@ -1,8 +1,7 @@
 """Turns a grid into its distinct cells, and says which cell each entry of the result comes from."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,16 +9,20 @@ import xarray as xr
 
 from amc_sweep.caching.cache import Cache
 from amc_sweep.caching.storage import locate
+from amc_sweep.core import code
 from amc_sweep.core.distinct import distinct
 from amc_sweep.core.errors import InputError, SweepError, describe
 from amc_sweep.core.nodes import Artifact, Parcel
 from amc_sweep.grids.grid import Grid, read_grid
 from amc_sweep.grids.request import Request
+from amc_sweep.planning import uses
 from amc_sweep.planning.ledger import Ledger
+from amc_sweep.planning.outlook import Wired, planning_bytes, require_room_to_plan
 from amc_sweep.planning.outputs import Output
+from amc_sweep.planning.places import Places
 from amc_sweep.planning.settings import Settings
 from amc_sweep.planning.trainings import notes_on_trainings
-from amc_sweep.wiring.columns import as_column, plain
+from amc_sweep.wiring.columns import as_column, number_points
 from amc_sweep.wiring.stages import Table
 from amc_sweep.wiring.study import Variable
 
@@ -30,20 +33,12 @@ class Plan:
     def __init__(self, grid: Grid, cache: Cache) -> None:
         self.grid, self.cache = grid, cache
         self.settings = Settings(grid, cache)
-        try:
-            variables = grid.study.wire(self.settings)
-            _refuse_name_clashes(variables, grid)
-        except InputError as error:
-            raise grid.blame(error) from None
-        except SweepError:
-            raise
-        except Exception as error:
-            raise InputError(f"the study {grid.study.name} cannot wire this grid: {describe(error)}") from error
-        sources = {id(v.source): v.source for v in variables.values() if v.field}
-        tables = [source for source in sources.values() if isinstance(source, Table)]
-        columns = [as_column(source) for source in sources.values() if not isinstance(source, Table)]
+        require_room_to_plan(grid, lambda thinned: _sources_of(_wire(thinned, Settings(thinned, cache))))
+        variables = _wire(grid, self.settings)
+        tables, columns = _sources_of(variables)
+        self.memory_bytes = planning_bytes(tables, grid.sizes)
         self.shown = {artifact for column in columns for artifact in _artifacts_in(column)}
-        groups = [group for table in tables for group in pd.unique(table.groups)]
+        groups = [group for table in tables for group in pd.unique(table.groups.values.ravel())]
         self.parcels = _in_dependency_order([*groups, *sorted(self.shown, key=lambda artifact: artifact.cache_key)])
         self.ledgers: dict[str, Ledger] = {}
         self._indices: dict[Table, xr.DataArray] = {}
@@ -65,43 +60,32 @@ class Plan:
         indices = {id(output.index): output.index for output in self.outputs.values()}.values()
         return [d for d, size in self.grid.sizes.items() if size > 1 and not any(varies(i, d) for i in indices)]
 
-    def coordinates(self, parcel: Parcel, cell: int) -> dict[str, Any]:
-        """The first grid point that needs a cell, along the axes that set it apart from other points."""
-        for output in self.outputs.values():
-            ledger = output.ledger
-            if ledger is None:
-                continue
-            affected = np.zeros(len(ledger.status) + 1, bool)
-            if parcel in ledger.cells:
-                affected[cell] = True
-            else:
-                for other, cells in ledger.cells.items():
-                    affected[cells] = parcel.cache_key in other.ancestors
-            points = output.index.copy(data=affected[output.index.values])
-            if points.any():
-                first = dict(zip(points.dims, np.unravel_index(points.values.argmax(), points.shape), strict=True))
-                line = {dim: points.isel({d: i for d, i in first.items() if d != dim}) for dim in first}
-                return {
-                    name: plain(values.values[first[dim]])
-                    for name, values in self.grid.values.items()
-                    for dim in values.dims
-                    if dim in first and (points.sizes[dim] == 1 or not line[dim].all())
-                }
-        return {}
+    @cached_property
+    def places(self) -> Places:
+        return Places(self.outputs.values(), self.grid.values)
+
+    @cached_property
+    def resolved(self) -> dict[str, xr.DataArray]:
+        return self.settings.as_resolved()
 
     def _merge(self, tables: list[Table]) -> Ledger:
         """Join what several calls ask of one table stage, with each group's rows together."""
         stage = tables[0].stage
-        group_numbers, groups = pd.factorize(np.concatenate([table.groups for table in tables]))
-        columns = [np.concatenate(parts) for parts in zip(*(table.columns for table in tables), strict=True)]
+        indices, asked = zip(*(number_points([table.groups, *table.columns]) for table in tables), strict=True)
+        group_of_row, *columns = (
+            np.concatenate(parts) if parts[1:] else parts[0] for parts in zip(*asked, strict=True)
+        )
+        group_numbers, groups = pd.factorize(group_of_row)
         rows = np.arange(len(group_numbers))
         if len(tables) > 1:
             rows, (group_numbers, *columns) = distinct([group_numbers, *columns])
         order = np.argsort(group_numbers, kind="stable")
         cell_of_row = np.empty(len(order), np.int32)
         cell_of_row[order] = np.arange(len(order))
-        for table, own in zip(tables, np.split(rows, np.cumsum([len(t.groups) for t in tables])), strict=False):
-            self._indices[table] = self._in_grid_order(table.index.copy(data=cell_of_row[own][table.index.values]))
+        for table, index, own in zip(
+            tables, indices, np.split(rows, np.cumsum([len(a[0]) for a in asked])), strict=False
+        ):
+            self._indices[table] = self._in_grid_order(index.copy(data=cell_of_row[own][index.values]))
         named = {name: column[order] for name, column in zip(stage.columns, columns, strict=True)}
         return Ledger(stage, list(groups), np.bincount(group_numbers).tolist(), named)
 
@@ -126,7 +110,13 @@ class Plan:
 
 
 def make_plan(request: Request, cache: str, say: Callable[[str], None]) -> Plan:
-    plan = Plan(read_grid(request), Cache(locate(cache)))
+    def attempt() -> Plan:
+        grid = read_grid(request)
+        code.heed(partial(uses.recall, opened))
+        return Plan(grid, opened)
+
+    opened = Cache(locate(cache))
+    plan = uses.until_all_are_listed(attempt, opened, say)
     for note in [*plan.settings.notes, *notes_on_trainings(plan.parcels, plan.outputs.values(), plan.grid.sizes)]:
         say(note)
     for name in plan.settings.unused():
@@ -134,6 +124,25 @@ def make_plan(request: Request, cache: str, say: Callable[[str], None]) -> Plan:
     for axis in plan.idle_axes:
         say(f"{plan.grid.places.get(axis, request.source)}: the axis {axis} affects nothing in this grid")
     return plan
+
+
+def _wire(grid: Grid, settings: Settings) -> Mapping[str, Variable]:
+    try:
+        variables = grid.study.wire(settings)
+        _refuse_name_clashes(variables, grid)
+    except InputError as error:
+        raise grid.blame(error) from None
+    except SweepError:
+        raise
+    except Exception as error:
+        raise InputError(f"the study {grid.study.name} cannot wire this grid: {describe(error)}") from error
+    return variables
+
+
+def _sources_of(variables: Mapping[str, Variable]) -> Wired:
+    sources = {id(variable.source): variable.source for variable in variables.values() if variable.field}.values()
+    tables = [source for source in sources if isinstance(source, Table)]
+    return tables, [as_column(source) for source in sources if not isinstance(source, Table)]
 
 
 def _artifacts_in(column: xr.DataArray) -> list[Artifact]:

@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from amc_sweep.caching.cache import Cache
-from amc_sweep.caching.datafiles import identify
+from amc_sweep.caching.datafiles import PACK, UNPACK, files_under, identify
 from amc_sweep.caching.storage import locate
 from amc_sweep.core.errors import AbsentData, InputError, SweepError, unknown
 from amc_sweep.core.nodes import Artifact, DataFile
 from amc_sweep.grids.grid import Grid
 from amc_sweep.wiring.columns import Column, Value, as_column, attribute, each, first_given, plain
-from amc_sweep.wiring.parameters import Option
-from amc_sweep.wiring.stages import bind
+from amc_sweep.wiring.parameters import Option, Parameter
+from amc_sweep.wiring.stages import ArtifactStage, bind, warm
 from amc_sweep.workers import worker
 from amc_sweep.workers.task import Arrays
 
 _LONGEST_LISTED_AXIS = 1000
+_COPY = ArtifactStage("copy", PACK, on_driver=True)
 
 
 class Settings:
@@ -80,9 +81,18 @@ class Settings:
         def bound(option: Option | None, /, **values: Any) -> Column | None:
             if option is None:
                 return None
-            return bind(option.code, **{own.name: values[own.name] for own in option.parameters})
+            return bind(option.code, **{own.name: self._argument(own, values[own.name]) for own in option.parameters})
 
         return each(bound, options, **values)
+
+    def _argument(self, parameter: Parameter, value: Any) -> Any:
+        """A declared file travels through the cache, which every node can reach."""
+        if not parameter.is_file or value is None:
+            return value
+        if not self.given(parameter.name):
+            value = locate(value, self._grid.request.folder, follow_link=False)
+        file = self.file(parameter.name, value, files_under)
+        return warm(UNPACK, packed=_COPY(path=file, name=Path(file.location).name))
 
     def passed_to(self, name: str, parameter: str) -> Column:
         """The value of `parameter` that the chosen option of `name` receives, and NaN where it takes none."""

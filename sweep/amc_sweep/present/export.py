@@ -21,7 +21,7 @@ BLOCK_ROWS = 2**18
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def export(result: xr.Dataset, names: Sequence[str], path: Path, force: bool) -> int:
+def export(result: xr.Dataset, names: Sequence[str], path: Path, outputs: files.Outputs) -> int:
     """Write CSV or Parquet, as the path's ending says, and return the number of rows."""
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--out must end in .csv or .parquet, and {path.name} does not")
@@ -29,9 +29,7 @@ def export(result: xr.Dataset, names: Sequence[str], path: Path, force: bool) ->
     sizes, columns = _layout(result, names)
     blocks = (_block(result, columns, region, is_csv) for region in _regions(sizes))
     first = next(blocks)
-    # CSV has no place for a maker's mark, so one with the very same header counts as ours.
-    files.check_replaceable(path, force, _header(first) if is_csv else files.MAKER)
-    with files.writing(path) as file:
+    with outputs.writing(path) as file:
         schema = first.schema.with_metadata(_metadata(result, columns))
         with (pa.csv.CSVWriter if is_csv else pa.parquet.ParquetWriter)(file, schema) as writer:
             for block in chain([first], blocks):
@@ -90,10 +88,6 @@ def _arrays(name: str, values: Any, is_csv: bool) -> dict[str, pa.Array]:
 def _as_text(text: str) -> str:
     """A spreadsheet would run text that starts like a formula, even in quotes."""
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
-
-
-def _header(block: pa.Table) -> str:
-    return ",".join(f'"{name}"' for name in block.column_names) + "\n"
 
 
 def _metadata(result: xr.Dataset, columns: Sequence[str]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """What `sweep plot` draws, and how it is saved."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -39,15 +39,12 @@ def charts_of(
     return [replace(chart, name="-".join([chart.name, *selections])) for chart in charts]
 
 
-def save(charts: Sequence[Chart], folder: Path, maker: str, force: bool) -> Iterator[Path]:
-    """Write each as PDF and PNG, or none if any would replace another's file. Yields the PNGs' paths."""
-    paths = [
-        (chart, kind, folder / f"{files.file_name(chart.name)}.{kind}") for chart in charts for kind in ("pdf", "png")
-    ]
-    for *_, path in paths:
-        files.check_replaceable(path, force)
-    for chart, kind, path in paths:
-        with files.writing(path) as file:
-            file.write(chart.render(kind, maker))
-        if kind == "png":
-            yield path
+def save(charts: Sequence[Chart], folder: Path, maker: str, outputs: files.Outputs) -> list[Path]:
+    """Write each as PDF and PNG, or none if any would replace another's file. Returns the PNGs' paths."""
+    contents = {
+        folder / f"{files.file_name(chart.name)}.{kind}": chart.render(kind, maker)
+        for chart in charts
+        for kind in ("pdf", "png")
+    }
+    outputs.write(contents)
+    return [path for path in contents if path.suffix == ".png"]

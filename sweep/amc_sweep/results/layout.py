@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from amc_sweep.core.nodes import digest_of
+from amc_sweep.caching.storage import relative_to
+from amc_sweep.core import code
+from amc_sweep.core.nodes import all_nodes, digest_of
+from amc_sweep.core.origin import origin
+from amc_sweep.planning.about import sources_of
 from amc_sweep.planning.outputs import Output
 from amc_sweep.planning.plan import Plan
+from amc_sweep.results.reader import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 _CHUNK_VALUES = 2**20
 
 
 def coordinates(plan: Plan) -> xr.Dataset:
     labels = {}
-    for name, values in plan.settings.as_resolved().items():
+    for name, values in plan.resolved.items():
         parameter = plan.grid.study.parameters[name]
         if parameter.length or (values.isnull().all() and not plan.settings.given(name)):
             continue
@@ -42,17 +46,37 @@ def identity(plan: Plan, labels: xr.Dataset) -> str:
     return digest_of([FORMAT_VERSION, variables, axes, [parcel.cache_key for parcel in plan.parcels]])
 
 
-def provenance(plan: Plan) -> dict[str, Any]:
+def provenance(plan: Plan, labels: xr.Dataset, location: str) -> dict[str, Any]:
     request = plan.grid.request
     return {
         "format": "amc-sweep",
         "format_version": FORMAT_VERSION,
         "study": plan.grid.study.name,
         "grid": request.text,
+        "grid_file": relative_to(request.file, location) if request.file else "",
         "overrides": list(request.overrides),
         "axes": {dim: [n for n, v in plan.grid.values.items() if dim in v.dims] for dim in plan.grid.sizes},
         "parameters": plan.settings.listed(),
         "data_digests": {file.location: file.digest for file in plan.settings.files.values()},
+        "code": _code(plan),
+        "variables": [*map(str, labels.coords), *plan.outputs],
+        "identity": identity(plan, labels),
+    }
+
+
+def _code(plan: Plan) -> dict[str, Any]:
+    plugins = [code.fingerprint(f"{path.stem}:") for path in plan.grid.plugins]
+    codes = {*plugins, *(node.code for node in all_nodes(plan.parcels))}
+    stages = {
+        name: {digest_of(node.code.identity) for parcel in ledger.cells for node in parcel.own_nodes}
+        for name, ledger in plan.ledgers.items()
+    }
+    return {
+        **(plan.grid.request.origin or origin()),
+        "stages": {name: digest_of(sorted(digests)) for name, digests in stages.items()},
+        "plugins": sources_of(module for own in codes for module in own.users_modules),
+        "packages": dict(sorted({entry for own in codes for entry in own.packages})),
+        "files": dict(sorted({entry for own in codes for entry in own.files})),
     }
 
 

@@ -1,5 +1,6 @@
 """One writer for each result. A lock ends with its holder, however that dies."""
 
+import fcntl
 import json
 import threading
 import time
@@ -35,10 +36,11 @@ class WriterLock:
             lease = self._folder.read(self._name)
             return lease is not None and bool(time.time() - json.loads(lease)["renewed"] < _EXPIRE_S)
         try:
-            with FileLock(self._folder.path(self._name), timeout=0):
-                return False
+            with Path(self._folder.path(self._name)).open("rb") as file:  # reading is all that another user may do
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except OSError as error:
-            return isinstance(error, Timeout)
+            return isinstance(error, BlockingIOError | PermissionError)  # with no way to look, trust the result
+        return False
 
     @contextmanager
     def _file_lock(self) -> Iterator[None]:

@@ -1,14 +1,20 @@
 """Words for the state of a result, from its attributes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from amc_sweep.core.errors import InputError
 from amc_sweep.results.lock import WriterLock
-from amc_sweep.results.reader import read_attributes
+from amc_sweep.results.reader import read_attributes, read_root
+from amc_sweep.results.superseded import earlier_results
 
 
 def status_lines(location: str, tracebacks: bool = False) -> Iterator[str]:
-    attributes = read_attributes(location)
+    try:
+        attributes = read_attributes(location)
+    except InputError as error:
+        raise InputError(". ".join([str(error), *set_aside_lines(location)])) from None
     state = attributes["state"]
     if state == "running" and not WriterLock(location).is_held():
         state = read_attributes(location)["state"].replace("running", "stopped")  # it may just have ended
@@ -16,18 +22,25 @@ def status_lines(location: str, tracebacks: bool = False) -> Iterator[str]:
     if state == "running" and attributes.get("time_left"):
         advice = f", with {attributes['time_left']}"
     yield f"{attributes['study']}: {state}, last written {attributes.get('updated', 'at its creation')}{advice}"
+    if made_by := attributes.get("code"):
+        commit = f", commit {made_by['commit'][:12]}{' with edits' * made_by['edited']}" if made_by["commit"] else ""
+        yield f"Made by amc-sweep {made_by['version']}{commit}"
     columns = ("complete", "failed", "pending")
     rows = [[name, *(f"{tally[c]:,}" for c in columns)] for name, tally in attributes["stages"].items()]
     yield from table([["stage", *columns], *rows])
-    yield from map(set_aside_line, attributes.get("set_aside", []))
+    yield from set_aside_lines(location)
     for failure in attributes.get("failures", []):
         yield failure_line(failure)
         if tracebacks and failure["traceback"]:
             yield failure["traceback"]
 
 
-def set_aside_line(location: str) -> str:
-    return f"An earlier result, with values that this one lacks, is kept at {location}"
+def set_aside_lines(location: str) -> Iterator[str]:
+    """For each earlier result that is there now. What only it has is said if the last submit got to compare them."""
+    compared = (read_root(location) or {}).get("attributes", {}).get("earlier_results", {})
+    for earlier in earlier_results(location):
+        only_there = compared.get(Path(earlier).name)
+        yield f"An earlier result{f', with {only_there},' if only_there else ''} is kept at {earlier}"
 
 
 def failure_line(failure: Mapping[str, Any]) -> str:

@@ -13,74 +13,101 @@ from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
-from amc_sweep.caching.storage import PARTIAL, Folder, storage_options
+from amc_sweep.caching.storage import Folder
 from amc_sweep.core.errors import InputError
+from amc_sweep.planning.inventory import Inventory
+from amc_sweep.planning.ledger import PENDING
 from amc_sweep.planning.outputs import Output
 from amc_sweep.planning.plan import Plan
-from amc_sweep.results import layout, superseded
-from amc_sweep.results.reader import ROOT, open_result, read_root
+from amc_sweep.results import archive, layout, superseded
+from amc_sweep.results.reader import ATTRIBUTES, ROOT, UNFINISHED, open_lazily, read_attributes, read_root, zarr_store
+from amc_sweep.results.redundancy import what_only_it_has
 
 _CODECS = (ZstdCodec(level=1), Crc32cCodec())
 
 
 def refuse_foreign(location: str) -> None:
     folder = Folder(location)
-    if folder.exists() and read_root(location) is None:
-        names = folder.names("")
-        if names and superseded.UNFINISHED not in names:
-            raise InputError(f"{location} exists and is not a result of `sweep submit`; choose another --out")
+    if read_root(location):
+        read_attributes(location)  # which refuses a later format
+    elif (names := folder.names("")) and UNFINISHED not in names:
+        raise InputError(f"{location} exists and is not a result of `sweep submit`; choose another --out")
+
+
+def refuse_another_grids(location: str, grid_file: str | None) -> None:
+    """Two grid files of one name would take turns at the same default result."""
+    owner = (read_root(location) or {}).get("attributes", {}).get("grid_file")
+    if grid_file and owner and (other := Path(location, owner).resolve()).is_file() and not other.samefile(grid_file):
+        raise InputError(f"{location} is the result of another grid, {other}; give this one its own with --out")
 
 
 class ResultWriter:
     """Opens the result for a plan whose ledgers are filled from the cache. The caller holds the lock."""
 
-    def __init__(self, location: str, plan: Plan) -> None:
-        self._folder, self._plan = Folder(location), plan
-        labels = layout.coordinates(plan)
-        identity = layout.identity(plan, labels)
-        old = read_root(location)
-        self.set_aside: list[str] = old["attributes"].get("set_aside", []) if old else []
-        attributes = layout.provenance(plan) | {"identity": identity, "state": "running", "stages": {}}
-        if old and old["attributes"].get("identity") == identity and self._can_refill(labels):
+    def __init__(self, location: str, inventory: Inventory) -> None:
+        self.location, self._folder = location, Folder(location)
+        self._inventory, self._plan = inventory, inventory.plan
+        superseded.tidy(location)
+        labels, old = layout.coordinates(self._plan), read_root(location)
+        attributes = layout.provenance(self._plan, labels, location)
+        self._attributes = attributes | {"state": "running", "stages": {}, "earlier_results": {}}
+        self._archived = archive.checksums(self._folder)
+        self._written: dict[str, Any] = dict.fromkeys(self._plan.ledgers, -1)
+        if old and old["attributes"].get("identity") == attributes["identity"] and self._can_refill(labels):
             self._root = old
-            self._root["attributes"] |= attributes
         else:
-            self._root = self._create(_empty_result(plan, labels, attributes), replacing=old is not None)
+            files = _empty_result(self._plan, labels, self._attributes) | archive.empty_archive(self._plan)
+            self._root = self._create(files, replacing=old is not None)
+            self._archived, self._written = {}, dict.fromkeys(self._plan.ledgers, PENDING)
             self._open_arrays()
-        self._written: dict[int, NDArray[np.int8]] = {}
+
+    def keep_artifacts(self) -> set[str]:
+        """Copy in new models and keys. Returns the cache keys of any that the cache has lost."""
+        return archive.store_new(self._folder, self._inventory, self._archived)
 
     def flush(self, attributes: dict[str, Any]) -> None:
         """Write every chunk with a cell that changed: values, then statuses, then the root."""
-        ledgers = {id(output.ledger): output.ledger for output in self._plan.outputs.values() if output.ledger}
-        states = {number: ledger.status.copy() for number, ledger in ledgers.items()}
-        changed = {number: np.append(state != self._written.get(number, -1), False) for number, state in states.items()}
+        states = {name: ledger.status.copy() for name, ledger in self._plan.ledgers.items()}
+        changed = {name: np.append(state != self._written[name], False) for name, state in states.items()}
         with self._folder.reporting("write to"):
-            for array, output in sorted(self._filled(), key=lambda pair: pair[1].is_status):
+            for array, output, stage in sorted(self._filled(), key=lambda filled: filled[1].is_status):
                 for region in layout.chunk_regions(output):
-                    if changed[id(output.ledger)][output.index.values[region]].any():
+                    if changed[stage][output.index.values[region]].any():
                         array[region] = output.gather(region)
         self._written = states
-        self._root["attributes"] |= attributes | {"set_aside": self.set_aside}
+        self._attributes |= attributes
+        self._root = read_root(self.location) or self._root  # with whatever the user has added meanwhile
+        self._root["attributes"] |= self._attributes
+        self._root["attributes"].pop(superseded.MARK, None)
+        self._folder.replace(ATTRIBUTES, json.dumps(self._attributes).encode())
         self._folder.replace(ROOT, json.dumps(self._root).encode())
 
     def delete_redundant(self) -> None:
-        location = self._folder.location
-        # Only siblings: the list may have come with a result that the user copied from elsewhere.
-        ours = [old for old in self.set_aside if old.startswith(location.removesuffix(".zarr") + ".")]
-        self.set_aside = [old for old in ours if old != location and not superseded.delete_if_redundant(old, location)]
+        """Delete the earlier results of which this one holds everything, and note why the others stay."""
+        constants, reasons = [name for name, output in self._plan.outputs.items() if not output.ledger], {}
+        for earlier in superseded.earlier_results(self.location):
+            if reason := what_only_it_has(earlier, self.location, constants):
+                reasons[Path(earlier).name] = reason
+            else:
+                superseded.discard(earlier, self.location)
+        if reasons:
+            self.flush({"earlier_results": reasons})
 
-    def _filled(self) -> Iterator[tuple[Any, Output]]:
-        return ((self._arrays[name], output) for name, output in self._plan.outputs.items() if output.ledger)
+    def _filled(self) -> Iterator[tuple[Any, Output, str]]:
+        for name, output in self._plan.outputs.items():
+            if output.ledger and output.ledger.cells:
+                yield self._arrays[name], output, output.ledger.stage.name
 
     def _open_arrays(self) -> None:
-        location = self._folder.location
         with self._folder.reporting("read"):
-            group = zarr.open_group(location, mode="r+", storage_options=storage_options(location))
+            group = zarr.open_group(zarr_store(self.location, read_only=False), mode="r+")
         self._arrays: dict[str, Any] = {name: group[name] for name in self._plan.outputs}
 
     def _can_refill(self, labels: xr.Dataset) -> bool:
         """Whether every stored value is one that this run has too. Not so if the cache was deleted."""
         try:
+            if not self._archived.items() <= self._inventory.checksums.items():
+                return False
             self._open_arrays()
             for name, output in self._plan.outputs.items():
                 for region in () if output.is_status else layout.chunk_regions(output):
@@ -88,7 +115,7 @@ class ResultWriter:
                     unwritten = np.isnan(written) if output.ledger else np.isnan(written) & np.isnan(known)
                     if not (unwritten | (written == known)).all():
                         return False
-            found = open_result(self._folder.location)
+            found = open_lazily(self.location)
             return all(_same(found[name].values, label.values) for name, label in labels.coords.items())
         except Exception:  # a damaged result is set aside like any other
             return False
@@ -96,24 +123,21 @@ class ResultWriter:
     def _create(self, files: dict[str, bytes], replacing: bool) -> dict[str, Any]:
         folder, root = self._folder, json.loads(files.pop(ROOT))
         if folder.is_local:
-            # Built beside its place, so that a full disk stops the run before the old result moves.
-            draft = Folder(str(Path(folder.root).with_name(f".{Path(folder.root).name}{PARTIAL}")))
-            draft.remove()
+            draft = superseded.draft_of(folder)  # so that a full disk stops the run before the old result moves
         else:
-            self.set_aside += [superseded.move_aside(folder)] if replacing else []
-            superseded.delete(folder)
-            draft = folder
-            draft.replace(superseded.UNFINISHED, b"")
+            if replacing:
+                superseded.move_aside(folder)
+            (draft := folder).replace(UNFINISHED, b"")
         with folder.reporting("write to"):
             for parent in {name.rpartition("/")[0] for name in files} if draft.is_local else ():
                 draft.fs.makedirs(draft.path(parent), exist_ok=True)
             draft.fs.pipe({draft.path(name): content for name, content in files.items()})
             draft.replace(ROOT, json.dumps(root).encode())
-            draft.remove(superseded.UNFINISHED)
+            draft.remove(UNFINISHED)
             if folder.is_local:
-                self.set_aside += [superseded.move_aside(folder)] if replacing else []
-                folder.remove()  # at most an empty folder, or the remains of a deletion
-                Path(draft.root).rename(folder.root)
+                if replacing:
+                    superseded.move_aside(folder)
+                Path(draft.root).rename(folder.root)  # which replaces nothing but an empty folder
         return dict(root)
 
 

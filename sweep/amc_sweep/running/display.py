@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
+from amc_sweep.running.streams import silence
+
 _LOG_EVERY_S = 10.0
 
 
@@ -50,9 +52,23 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
+class _ForgivingConsole(Console):
+    """Goes quiet if its stream is closed or full, since a run matters more than its log."""
+
+    def _check_buffer(self) -> None:
+        try:
+            super()._check_buffer()
+        except (OSError, ValueError):
+            self.on_broken_pipe()
+
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        silence(self.file)
+
+
 class Display:
     def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._console = _ForgivingConsole(quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._bars: Progress | None = None
         self._bar_ids: dict[str, TaskID] = {}
         self._logged: dict[str, tuple[float, StageProgress]] = {}

@@ -12,6 +12,7 @@ import click
 
 from amc_sweep.caching.storage import is_url, locate
 from amc_sweep.core.errors import AbsentData, InputError
+from amc_sweep.core.origin import origin
 from amc_sweep.grids.request import Request
 from amc_sweep.workers.placement import Placement
 
@@ -53,8 +54,9 @@ def send(request: Request, cache: str, out: str | None, placement: Placement, fa
         placement.gpu,
     ]
     options += ["--gpu-share", str(placement.gpu_share), "--patience", str(placement.patience_s)]
+    options += ["--memory", str(placement.memory_gb)] * bool(placement.memory_gb)
     with TemporaryDirectory() as folder:
-        shipped = replace(request, digests=digests, plugin_folder=".")
+        shipped = replace(request, digests=digests, plugin_folder=".", origin=origin())
         Path(folder, _REQUEST_FILE).write_text(json.dumps(asdict(shipped)))
         arguments = ["submit", _REQUEST_FILE, "--shipped", *options, *["--fail-fast"] * fail_fast]
         job = cluster.start(request.name, Path(folder), sources, arguments)

@@ -35,7 +35,11 @@ class Monitor:
             self.show()
             self._next_show = now + max(_SHOW_EVERY_S, 20 * (time.monotonic() - now))
         if now >= self._next_flush:
+            self.keep_artifacts()
             self.flush("running")
+
+    def keep_artifacts(self) -> None:
+        self._scheduler.stale |= self._writer.keep_artifacts()
 
     def show(self) -> None:
         self._note_failures()
@@ -63,7 +67,8 @@ class Monitor:
             "hardware": facts.get("hardware", {}),
         }
         self._writer.flush(attributes)
-        self._next_flush = started + max(_FLUSH_EVERY_S, min(20 * (time.monotonic() - started), 60.0))
+        spent_s = time.monotonic() - started
+        self._next_flush = started + max(_FLUSH_EVERY_S, min(20 * spent_s, 60.0), 5 * spent_s)
         return attributes
 
     def _tally(self, stage: str) -> dict[str, int]:
@@ -89,7 +94,7 @@ class Monitor:
         cause, _, trace = failure.cause.partition("\n")
         return {
             "stage": failure.parcel.stage.name,
-            "coordinates": self._inventory.plan.coordinates(failure.parcel, int(failure.cells[0])),
+            "coordinates": self._inventory.plan.places.coordinates(failure.parcel, int(failure.cells[0])),
             "cells": len(failure.cells),
             "cause": cause,
             "traceback": trace,

@@ -9,10 +9,10 @@ from itertools import count
 
 from amc_sweep.core.nodes import Parcel
 from amc_sweep.planning.forecast import Kind
-from amc_sweep.planning.ledger import Cells
+from amc_sweep.planning.values import Cells
 
 BATCH_SECONDS = 1.0
-MOST_ROWS = 2**18
+MOST_ROWS, MOST_BYTES = 2**18, 2**24  # of a batch's values
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class Portion:
 class Queue:
     """One stage's. Of a parcel's portions, the one that was put last is taken first."""
 
-    def __init__(self, ranks: Mapping[Parcel, int], kinds: Mapping[Parcel, Kind]) -> None:
+    def __init__(self, ranks: Mapping[Parcel, int], kinds: Mapping[Parcel, Kind], row_bytes: int) -> None:
         self._ranks, self._kinds = ranks, kinds
         self._heap: list[tuple[int, int, Portion]] = []
         self._puts = count()
         self._batch_rows: dict[Kind, int] = defaultdict(lambda: 1)
         self._cells = 0
         self.running = 0
-        self.most_rows = MOST_ROWS
+        self.most_rows = max(1, min(MOST_ROWS, MOST_BYTES // max(1, row_bytes)))
 
     def __bool__(self) -> bool:
         return bool(self._heap)

@@ -1,5 +1,6 @@
 """Feeds an executor, retries what was lost, and commits what comes back."""
 
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from amc_sweep.core.nodes import Artifact, Group, Parcel, Stage, digest_of
+from amc_sweep.planning.about import about
 from amc_sweep.planning.forecast import Forecast
 from amc_sweep.planning.inventory import Inventory
-from amc_sweep.planning.ledger import FAILED, PENDING, Cells
+from amc_sweep.planning.ledger import FAILED, PENDING
+from amc_sweep.planning.needs import WORKER_BYTES
 from amc_sweep.planning.order import coarse_first, ranks
+from amc_sweep.planning.values import Cells
 from amc_sweep.running.grants import Grants
-from amc_sweep.running.queue import Portion, Queue
+from amc_sweep.running.queue import MOST_BYTES, Portion, Queue
 from amc_sweep.workers.executor import Executor
 from amc_sweep.workers.worker import Batch, Outcome
 
@@ -33,7 +37,15 @@ class Failure:
 class Scheduler:
     """Runs parcels until they are done, or until `stale` says that the cache must be surveyed again."""
 
-    def __init__(self, inventory: Inventory, parcels: Sequence[Parcel], probe: str | None, fail_fast: bool) -> None:
+    def __init__(
+        self,
+        inventory: Inventory,
+        parcels: Sequence[Parcel],
+        probe: str | None,
+        fail_fast: bool,
+        memory_bytes: float = math.inf,
+    ) -> None:
+        self._memory_bytes = memory_bytes  # that all running batches share
         self.inventory, self._probe, self._fail_fast = inventory, probe, fail_fast
         self.failures: list[Failure] = []
         self.stale: set[str] = set()
@@ -47,10 +59,11 @@ class Scheduler:
                 self._dependants[source].append(parcel)
         self._grants, self._ranks = Grants(self.forecast, self._dependants), ranks(parcels and inventory.plan.parcels)
         self._queues: dict[Stage, Queue] = {
-            parcel.stage: Queue(self._ranks, self.forecast.kind_of) for parcel in parcels
+            parcel.stage: Queue(self._ranks, self.forecast.kind_of, inventory.ledger(parcel).row_bytes)
+            for parcel in parcels
         }
         self._uncommitted: dict[tuple[Group, str], list[tuple[Cells, dict[str, Any], dict[str, Any]]]] = {}
-        self._next_commit = 0.0
+        self._next_commit, self._uncommitted_bytes = 0.0, 0
         self._next_refresh: dict[Parcel, float] = {}
         self._crashed_cells: Counter[Parcel] = Counter()
         for parcel in parcels:
@@ -67,7 +80,7 @@ class Scheduler:
                 on_progress()
                 for batch, outcome in executor.collect(COMMIT_SECONDS / 4, on_progress):
                     self._settle(self.running.pop(batch), outcome, batch.cores)
-                if time.monotonic() >= self._next_commit:
+                if time.monotonic() >= self._next_commit or self._uncommitted_bytes > MOST_BYTES:
                     self._commit()
         finally:
             self._commit()
@@ -86,6 +99,8 @@ class Scheduler:
             if not (slots := executor.slots(parcel.stage, queue.batches)):
                 del open_queues[parcel.stage]
                 continue
+            if self.running and not self._fits(parcel):
+                return
             if (cores := self._grants.cores(parcel, executor, is_busy=bool(self.running))) is None:
                 return
             portion = self._still_pending(queue.take(slots))
@@ -93,13 +108,20 @@ class Scheduler:
                 queue.running += 1
                 self._start(portion, cores, executor)
 
+    def _fits(self, parcel: Parcel) -> bool:
+        parcels = [parcel, *(batch.parcel for batch in self.running)] if self._memory_bytes < math.inf else []
+        return sum(WORKER_BYTES + own.effort.memory_bytes for own in parcels) <= self._memory_bytes
+
     def _start(self, portion: Portion, cores: int, executor: Executor) -> None:
         parcel, inventory = portion.parcel, self.inventory
         if isinstance(parcel, Artifact):
             self._commit()  # it may hold this thread for minutes
         columns = {name: column[portion.cells] for name, column in inventory.ledger(parcel).columns.items()}
         lineage = inventory.lineage(parcel)
-        batch = Batch(parcel, columns, len(portion.cells), lineage, inventory.cache.location, self._probe, cores)
+        described = about(inventory.plan, parcel) if parcel.stage.is_kept else None
+        batch = Batch(
+            parcel, columns, len(portion.cells), lineage, inventory.cache.location, self._probe, cores, described
+        )
         self.running[batch] = portion
         executor.submit(batch)
 
@@ -132,6 +154,7 @@ class Scheduler:
         self.forecast.strike(parcel, len(portion.cells) - sum(len(portion.cells[rows]) for rows, _ in outcome.failures))
         if isinstance(parcel, Group):
             for rows, values in outcome.rows:
+                self._uncommitted_bytes += sum(column.nbytes for column in values.values())
                 # Rows share a file only if they have one layout and were made on the same hardware.
                 kind = digest_of([outcome.provenance, {name: v.shape[1:] for name, v in values.items()}])
                 self._uncommitted.setdefault((parcel, kind), []).append(
@@ -182,4 +205,5 @@ class Scheduler:
             joined = {name: np.concatenate([part[name] for part in values]) for name in values[0]}
             self.inventory.commit(slot[0], np.concatenate(cells), joined, provenance[0])
             del self._uncommitted[slot]
+        self._uncommitted_bytes = 0
         self._next_commit = started + max(COMMIT_SECONDS, min(5 * (time.monotonic() - started), 10.0))

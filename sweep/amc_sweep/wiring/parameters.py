@@ -36,7 +36,7 @@ class Option:
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
-    """A name that a grid can set or sweep. Make one with `real`, `integer`, `choice` or `text`.
+    """A name that a grid can set or sweep. Make one with `real`, `integer`, `choice`, `text` or `file`.
 
     A default of None means that the study works the value out. `help` starts with a sentence that can label an axis.
     Bounds are `gt`, `ge`, `lt` and `le`.
@@ -55,6 +55,7 @@ class Parameter:
     length: tuple[int, int] | None = None  # the least and most items, for a parameter that is a list
     spell: Callable[[str], str] = str
     is_open: bool = False  # it takes other names than its options' too
+    is_file: bool = False
 
     @classmethod
     def real(
@@ -77,6 +78,14 @@ class Parameter:
     def text(cls, name: str, default: str | None, help: str, spell: Callable[[str], str] = str) -> Self:
         """Any text, such as a path. `spell` gives it its one proper spelling."""
         return cls(name, str, default, help, spell=spell)
+
+    @classmethod
+    def file(cls, name: str, default: str | None, help: str) -> Self:
+        """A file or folder that an option reads, such as weights. A relative default starts at the grid's folder.
+
+        Its contents are part of the cache key. The option's function gets the `Path` of a copy, on any node.
+        """
+        return cls(name, str, default and str(default), help, is_file=True)
 
     def as_list(self, least: int, most: int) -> Self:
         """The same, taking a list of `least` to `most` values. A list cannot be an axis."""

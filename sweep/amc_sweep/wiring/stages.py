@@ -5,26 +5,28 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from amc_sweep.core.code import fingerprint
 from amc_sweep.core.nodes import Artifact, Bound, Effort, Group, Stage, Warm
-from amc_sweep.wiring.columns import Column, Value, as_column, each, number_points
+from amc_sweep.wiring.columns import Column, Value, as_column, each
 
 _UNKNOWN = Effort()
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """What calling a `TableStage` returns: the distinct rows that it is asked for, and which one each point uses.
+    """What calling a `TableStage` returns: the row that each point asks for, as a group and the columns' values.
 
     Pass it to `Variable`, with the name of one of the function's outputs or with "status".
     """
 
     stage: Stage
-    index: xr.DataArray
-    groups: NDArray[Any]
-    columns: list[NDArray[np.float64]]
+    groups: Column
+    columns: list[Column]
+
+    @property
+    def dims(self) -> set[str]:
+        return {str(dim) for column in (self.groups, *self.columns) for dim in column.dims}
 
 
 class ArtifactStage(Stage):
@@ -36,6 +38,10 @@ class ArtifactStage(Stage):
         gpu: Whether it may run on a GPU.
         on_driver: Whether it reads the user's own files, and so runs in the submitting process.
         trains: Whether its cells are models. Each one's curves are then finished before the next is begun.
+        kept: Whether its cells are precious, as a training's always are. The result then holds them, for
+            `sweep extract`, and pruning asks before it deletes one.
+        rebuilt_by: The arguments, bound functions, whose source is kept with each such cell.
+        sized_by: The parameters that a user should lower if a cell's `Effort` does not fit in memory.
         timings: The arrays that hold times, and so differ between two builds that are otherwise the same.
 
     Call it with the function's arguments as columns, optionally after an `Effort`. That gives a column of
@@ -62,9 +68,8 @@ class TableStage(Stage):
     def __call__(self, effort: Value = _UNKNOWN, /, **arguments: Value) -> Table:
         if not self.columns:
             raise ValueError(f"the table {self.name} needs at least one column")
-        columns = [as_column(arguments.pop(name)).astype(np.float64) for name in self.columns]
-        index, (group_of_row, *rows) = number_points([_parcels(Group, self, effort, arguments), *columns])
-        return Table(self, index, group_of_row, rows)
+        columns = [as_column(arguments.pop(name)).astype(np.float64, copy=False) for name in self.columns]
+        return Table(self, _parcels(Group, self, effort, arguments), columns)
 
 
 def bind(code: Value, /, **arguments: Value) -> Column:

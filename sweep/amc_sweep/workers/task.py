@@ -26,6 +26,7 @@ class Task:
     cache: Cache | None = None
     checkpoint_name: str = ""
     lineage: dict[str, str] = field(default_factory=dict)
+    before_saving: Callable[[], None] = lambda: None
     on_checkpoint: Callable[[], None] = lambda: None
     hardware: dict[str, str] = field(default_factory=dict)  # a stage adds what it ran on
     resumed_at: float = 0.0  # the share that an earlier attempt had done
@@ -45,6 +46,7 @@ class Task:
         """Save `state()`, unless saving would take over a tenth of the time."""
         started = time.monotonic()
         if self.cache and started >= self._next_save:
+            self.before_saving()
             content = record.pack(state(), self.lineage, self._progress(fraction_done, started))
             self.cache.folder.replace(self.checkpoint_name, content)
             self._next_save = started + _WORK_PER_CHECKPOINT * (time.monotonic() - started)

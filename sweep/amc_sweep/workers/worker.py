@@ -5,7 +5,7 @@ import sys
 import time
 import traceback
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
@@ -19,13 +19,16 @@ from threadpoolctl import ThreadpoolController
 from amc_sweep.caching import record
 from amc_sweep.caching.cache import Cache
 from amc_sweep.caching.datafiles import local_copy, require_unchanged
-from amc_sweep.caching.record import Header
-from amc_sweep.core.code import load
+from amc_sweep.caching.record import ABOUT, Header
+from amc_sweep.core import watching
+from amc_sweep.core.code import Code, load
 from amc_sweep.core.errors import InputError, SweepError, describe
 from amc_sweep.core.nodes import Artifact, Bound, DataFile, Node, Parcel
+from amc_sweep.core.watching import Use
 from amc_sweep.workers.task import Task, current_task, running
 
 _VALUES_KEPT_WARM = 12
+_BULKY_BYTES = 2**29  # a cell of this size has its worker's memory to itself
 _warm: OrderedDict[tuple[str, ...], Any] = OrderedDict()
 
 
@@ -40,6 +43,7 @@ class Batch:
     cache: str
     probe: str | None = None
     cores: int = 1
+    about: dict[str, Any] | None = None  # stored with an artifact that is kept
 
 
 @dataclass
@@ -56,6 +60,18 @@ class Outcome:
     out_of_memory: bool = False
     stale: str | None = None  # the cache key of an input that the cache no longer holds as planned
     fatal: SweepError | None = None  # no other batch can do better
+
+
+class UnlistedUses(SweepError):
+    """A user's code loaded something that its cache key does not cover, so nothing that it made may be stored."""
+
+    def __init__(self, uses: list[Use]) -> None:
+        super().__init__(uses)
+        self.uses = uses
+
+    def __str__(self) -> str:
+        first, others = self.uses[0], len(self.uses) - 1
+        return f"{first.owner} loads {first.module or first.path}{f' and {others} more' * bool(others)}"
 
 
 class _StaleInput(Exception):
@@ -89,7 +105,12 @@ def run(batch: Batch, may_use_gpu: bool, on_checkpoint: Callable[[], None] = lam
             if outcome.header and outcome.header.lineage == batch.lineage:
                 return outcome
             outcome.header = None
-        _compute(batch, cache, task, outcome)
+        _make_room_for(batch.parcel)
+        codes = {node.code for node in batch.parcel.own_nodes if node.code.users_modules}
+        task.before_saving = partial(_require_listed, codes)
+        functions = [node.code.reference for node in batch.parcel.own_nodes]
+        with watching.watching({module for code in codes for module in code.users_modules}, functions):
+            _compute(batch, cache, task, outcome)
     except _StaleInput as error:
         outcome.stale = str(error)
     except (Exception, SystemExit) as error:
@@ -103,11 +124,20 @@ def run(batch: Batch, may_use_gpu: bool, on_checkpoint: Callable[[], None] = lam
             outcome.failures = [(slice(0, batch.count), _report(error))]
     finally:
         running.reset(token)
+        if isinstance(batch.parcel, Artifact) and batch.parcel.effort.memory_bytes > _BULKY_BYTES:
+            cool_down()
     return outcome
 
 
 def cool_down() -> None:
     _warm.clear()
+
+
+def _make_room_for(parcel: Parcel) -> None:
+    if parcel.effort.memory_bytes > _BULKY_BYTES:
+        own = {node.cache_key for node in (*parcel.own_nodes, *parcel.inputs)}
+        for identity in [identity for identity in _warm if identity[0] not in own]:
+            del _warm[identity]
 
 
 def _compute(batch: Batch, cache: Cache, task: Task, outcome: Outcome) -> None:
@@ -123,14 +153,22 @@ def _compute(batch: Batch, cache: Cache, task: Task, outcome: Outcome) -> None:
             _compute_rows(function, batch, slice(0, batch.count), outcome)
         outcome.seconds = (time.perf_counter() - started) / max(1 - task.resumed_at, 0.01)
         outcome.setup_s = started - called
+    task.before_saving()
     if batch.parcel.stage.on_driver:
         require_unchanged(batch.parcel)
     outcome.provenance = {"versions": library_versions(), "hardware": {"cpu": cpu_name(), **task.hardware}}
     if isinstance(batch.parcel, Artifact):
-        content = record.pack(arrays, batch.lineage, outcome.provenance, batch.parcel.stage.timings)
+        notes = outcome.provenance | ({ABOUT: batch.about} if batch.about else {})
+        content = record.pack(arrays, batch.lineage, notes, batch.parcel.stage.timings)
         outcome.header = cache.publish(batch.parcel, content, batch.lineage)
         if outcome.header is None:
             raise _StaleInput(batch.parcel.cache_key)
+
+
+def _require_listed(codes: Collection[Code]) -> None:
+    seen = watching.seen().items() if codes else ()
+    if unlisted := sorted(use for use, digest in seen if not all(code.covers(use, digest) for code in codes)):
+        raise UnlistedUses(unlisted)
 
 
 def _compute_rows(function: Callable[..., Any], batch: Batch, rows: slice, outcome: Outcome) -> None:

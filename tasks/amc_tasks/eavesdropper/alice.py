@@ -5,7 +5,7 @@ from amc_tasks.eavesdropper import efforts, powers
 from amc_tasks.wiring.classifiers import Trained
 from amc_tasks.wiring.sources import Sources
 
-_CRAFT = ArtifactStage("craft", "amc_tasks.eavesdropper.crafting:craft", gpu=True)
+_CRAFT = ArtifactStage("craft", "amc_tasks.eavesdropper.crafting:craft", gpu=True, kept=True)
 
 
 class Alice:

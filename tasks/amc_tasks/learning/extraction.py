@@ -1,19 +1,29 @@
-"""Writes trained models and keys as files that need nothing of ours to load."""
+"""Turns trained models and keys into files that need nothing of ours to load."""
 
+import io
 import json
+import pkgutil
 import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from amc_sweep import Arrays
-from amc_sweep.planning.artifacts import CachedArtifact
-from amc_tasks.models.network import Network, from_arrays
+from amc_sweep import Arrays, InputError
+from amc_sweep.core.errors import describe
+from amc_sweep.core.stored_code import importing_from
+from amc_sweep.planning.artifacts import Kept
+from amc_tasks.models.network import Network, with_weights
 
 FORMAT_VERSION = 1
-KINDS = {"train": "model", "craft": "key"}
+_KINDS = {"train": "model", "craft": "key"}
+_OUR_MODELS = "amc_tasks.models."
+_SAME_LOGITS = 1e-4  # of the largest: room for another processor's rounding
 
 
 class _OnReals(nn.Module):
@@ -26,28 +36,76 @@ class _OnReals(nn.Module):
         return logits
 
 
-def save_arrays(stage: str, cache_key: str, arrays: Arrays, folder: Path) -> Path:
-    """As .npz. Returns the path without that ending."""
-    stem = folder / f"{KINDS[stage]}-{cache_key[:8]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    np.savez(stem, allow_pickle=False, **arrays)
-    return stem
+def stem_of(kept: Kept) -> str:
+    return f"{_KINDS.get(kept.stage, kept.stage)}-{kept.cache_key[:8]}"
 
 
-def extract(cached: CachedArtifact, folder: Path) -> Path:
-    """The arrays as .npz, their description as .json and, for a model, a `torch.export` program as .pt2."""
-    kind, arrays = KINDS[cached.artifact.stage.name], cached.arrays
-    stem = save_arrays(cached.artifact.stage.name, cached.artifact.cache_key, arrays, folder)
-    about = {"format_version": FORMAT_VERSION, "coordinates": cached.coordinates, "recipe": cached.recipe}
-    about["classes"] = arrays["classes"].tolist()
-    stem.with_suffix(".json").write_text(json.dumps(about, indent=2))
-    if kind == "model":
-        length = int(arrays["frame_length"])
-        network = cached.function("network")(length, len(arrays["classes"]))
-        network.load_state_dict(from_arrays(arrays, "weights/"), assign=True)  # in their plain layout
-        model, any_batch = _OnReals(network).eval().requires_grad_(False), ({0: torch.export.Dim.DYNAMIC},)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The tensor attributes .*_flat_weights")  # PyTorch's own LSTM
-            program = torch.export.export(model, (torch.ones(2, length, 2),), dynamic_shapes=any_batch)
-        torch.export.save(program, stem.with_suffix(".pt2"))
-    return stem
+def plain_files(kept: Kept) -> dict[str, bytes]:
+    """By their endings: its arrays and, if it was stored with one, its description."""
+    np.savez(arrays := io.BytesIO(), allow_pickle=False, **kept.arrays)
+    described = {".json": _description(kept).encode()} if kept.about else {}
+    return {".npz": arrays.getvalue(), **described}
+
+
+def has_network(kept: Kept) -> bool:
+    return bool(kept.about) and "probe_logits" in kept.arrays
+
+
+def program(kept: Kept, trust: bool) -> bytes:
+    """A model as a `torch.export` program, which gives the logits that it gave when it was trained.
+
+    Today's code builds it if that gives those logits. Otherwise its stored source does, if that is trusted.
+    """
+    assert kept.about
+    with suppress(Exception):
+        return _exported(kept, _rebuilt(kept.about["recipe"]["network"], kept.arrays, trust))
+    if not trust:
+        raise InputError("it needs the source that was stored with it; add --trust to run that")
+    try:
+        with importing_from(kept.about["sources"]):
+            return _exported(kept, _rebuilt(kept.about["recipe"]["network"], kept.arrays, trust))
+    except Exception as error:
+        raise InputError(describe(error)) from error
+
+
+def _description(kept: Kept) -> str:
+    assert kept.about
+    classes = {"classes": kept.arrays["classes"].tolist()} if "classes" in kept.arrays else {}
+    about = {name: kept.about[name] for name in ("coordinates", "recipe", "sources")}
+    return json.dumps({"format_version": FORMAT_VERSION, **classes, **about}, indent=2)
+
+
+def _rebuilt(recipe: Mapping[str, Any], arrays: Arrays, trust: bool) -> Network:
+    network = with_weights(_value_of(recipe, trust), arrays)
+    for tensor in network.parameters():  # in the plain layout, which is the one that can be exported
+        tensor.data = tensor.data.clone(memory_format=torch.contiguous_format)
+    logits, expected = network(torch.tensor(arrays["probe_frames"])).numpy(), arrays["probe_logits"]
+    if not np.allclose(logits, expected, rtol=0, atol=_SAME_LOGITS * np.abs(expected).max()):
+        raise InputError("the network that its source builds here gives other logits than it did")
+    return network
+
+
+def _value_of(described: Any, trust: bool) -> Any:
+    """The argument that a part of a recipe describes."""
+    match described:
+        case {"function": str(reference), **arguments}:
+            is_ours = reference.startswith(_OUR_MODELS) and reference.endswith((":build", ":Network"))
+            if not (trust or is_ours):
+                raise InputError(f"{reference} is not one of our models")
+            return partial(
+                pkgutil.resolve_name(reference), **{str(n): _value_of(own, trust) for n, own in arguments.items()}
+            )
+        case {"file": str(location)}:
+            return Path(location)
+        case list():
+            return tuple(_value_of(item, trust) for item in described)
+    return described
+
+
+def _exported(kept: Kept, network: Network) -> bytes:
+    example, any_batch = torch.ones(2, int(kept.arrays["frame_length"]), 2), ({0: torch.export.Dim.DYNAMIC},)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The tensor attributes .*_flat_weights")  # PyTorch's own LSTM
+        exported = torch.export.export(_OnReals(network).eval(), (example,), dynamic_shapes=any_batch)
+    torch.export.save(exported, file := io.BytesIO())
+    return file.getvalue()

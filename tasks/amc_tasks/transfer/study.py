@@ -3,7 +3,7 @@
 test frames ─▶ the attacker adds a perturbation, made on a source model ─▶ the defended target classifies
 """
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -28,11 +28,13 @@ from amc_tasks.transfer.defences.catalogue import Defence
 from amc_tasks.transfer.parameters import BUDGET, PARAMETERS, SYNTHETIC, SYNTHETIC_SNR_DB, paper_recipe
 from amc_tasks.wiring.attacker import Attacker
 from amc_tasks.wiring.channels import ChosenChannel
-from amc_tasks.wiring.classifiers import Trained, Trainer, seconds
+from amc_tasks.wiring.classifiers import TESTS_SIZED_BY, Trained, Trainer, seconds, testing_bytes
 from amc_tasks.wiring.scoring import Scoring
 from amc_tasks.wiring.sources import Sources, snr_range
 
-_CLASSIFY = TableStage("classify", "amc_tasks.transfer.classify:classify", ("budget", "psr_db"), gpu=True)
+_CLASSIFY = TableStage(
+    "classify", "amc_tasks.transfer.classify:classify", ("budget", "psr_db"), gpu=True, sized_by=TESTS_SIZED_BY
+)
 _RADIOML_NORM = 1.05  # of a frame with sum|x| = 1, times the square root of its length
 _UNIVERSAL_FRAMES = 500  # of each class
 
@@ -48,7 +50,9 @@ def wire(p: Settings) -> dict[str, Variable]:
     perturbation = attacker.perturbation(**size)
     _note_power_ratios(p, data, size["budget"])
 
-    effort = each(Effort, seconds(p.model, "decision_us", test.samples))
+    effort = each(
+        Effort, seconds(p.model, "decision_us", test.samples), memory_bytes=testing_bytes(target, test, copies=7)
+    )
     on_test = {"judge": scoring.judge(target.classifier), "frames": test.frames}
     spent = {name: column.where(perturbation.notnull()) for name, column in size.items()}
     attacked = _CLASSIFY(effort, **on_test, perturbation=perturbation, **spent)
@@ -90,7 +94,9 @@ def _defended(p: Settings, trainer: Trainer, replica: int) -> Trained:
 
     members = {features: member(features).classifier for features in ("iq", "dft")}
     whole = each(guarded, p.options("defence"), p.pick("defence", part="inference"), p.features, **members)
-    return replace(member(p.features), classifier=whole)
+    return replace(
+        member(p.features), classifier=whole, passes=first_given(p.passed_to("defence", "smoothing_draws"), 1)
+    )
 
 
 def _source(p: Settings, trainer: Trainer, target: Trained) -> Trained:
@@ -102,11 +108,8 @@ def _source(p: Settings, trainer: Trainer, target: Trained) -> Trained:
         return target if name == "self" else _defended(p, trainer, replica=1)
 
     sources = {name: named(name) for name in p.source.values.flat}
-    return Trained(
-        weights=choose(p.source, **{name: source.weights for name, source in sources.items()}),
-        classifier=choose(p.source, **{name: source.classifier for name, source in sources.items()}),
-        model=choose(p.source, **{name: source.model for name, source in sources.items()}),
-    )
+    by_source = ({name: getattr(own, field.name) for name, own in sources.items()} for field in fields(Trained))
+    return Trained(*(choose(p.source, **columns) for columns in by_source))
 
 
 def _size(p: Settings) -> dict[str, Column]:

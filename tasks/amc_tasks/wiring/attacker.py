@@ -4,13 +4,16 @@ import math
 from dataclasses import dataclass
 
 from amc_sweep import ArtifactStage, Column, Effort, Settings, Value, attribute, each, either, warm
+from amc_sweep.wiring.columns import as_column
 from amc_tasks.attacks.option import Attack, AttackKind
 from amc_tasks.attacks.shards import shard_count
-from amc_tasks.wiring.classifiers import Trained, seconds
+from amc_tasks.wiring.bulk import SAMPLE_BYTES, activations_bytes
+from amc_tasks.wiring.classifiers import TESTS_SIZED_BY, Trained, seconds, testing_bytes
 from amc_tasks.wiring.sources import FrameSet
 
+_COPIES = 6  # of the frames: their perturbations, and those on their way to storage
 _PERTURB, _UNIVERSAL, _SEARCH, _LEAST = (
-    ArtifactStage(name, f"amc_tasks.attacks.evaluator:{name}", gpu=True)
+    ArtifactStage(name, f"amc_tasks.attacks.evaluator:{name}", gpu=True, sized_by=TESTS_SIZED_BY)
     for name in ("perturb", "perturb_universally", "search", "perturb_least")
 )
 
@@ -26,7 +29,14 @@ class Attacker:
         samples = either(is_universal, train.samples, test.samples)
         counts = {name: p.passed_to("attack", name) for option in options.values.flat for name in option.repeats}
         gradients, propose = each(_gradients, options, **counts), p.pick("attack")
-        self._at = each(_AtOnePoint, kind, propose, source.classifier, source.model, frames, samples, gradients, p.seed)
+        at_once = activations_bytes(source.model, train.samples) * as_column(source.passes)
+        memory_bytes = either(
+            is_universal,
+            testing_bytes(source, train, _COPIES) + at_once,
+            testing_bytes(source, test, _COPIES, gradients=True),
+        )
+        against = source.classifier, source.model
+        self._at = each(_AtOnePoint, kind, propose, *against, frames, samples, gradients, memory_bytes, p.seed)
 
     def least(self) -> Column:
         """The smallest perturbations, where the attack seeks those."""
@@ -50,12 +60,13 @@ class _AtOnePoint:
     frames: Value
     samples: int
     gradients: int  # for each frame
+    memory_bytes: float
     seed: int
 
     def least(self) -> Column | None:
         if self.kind != AttackKind.LEAST:
             return None
-        effort = each(Effort, seconds(self.model, "decision_us", 2 * self.samples))
+        effort = self._sized(seconds(self.model, "decision_us", 2 * self.samples), shards=1)
         return _LEAST(effort, searched=self._in_shards(_SEARCH), classifier=self.classifier, frames=self.frames)
 
     def perturbation(self, budget: float | None, psr_db: float | None) -> Column | None:
@@ -76,7 +87,10 @@ class _AtOnePoint:
         return {"propose": self.propose, "classifier": self.classifier, "frames": self.frames, "seed": self.seed}
 
     def _effort(self, shards: int) -> Column:
-        return each(Effort, seconds(self.model, "gradient_us", self.gradients * self.samples / shards))
+        return self._sized(seconds(self.model, "gradient_us", self.gradients * self.samples / shards), shards)
+
+    def _sized(self, work_s: Column, shards: int) -> Column:
+        return each(Effort, work_s, memory_bytes=self.memory_bytes, stored_bytes=SAMPLE_BYTES * self.samples / shards)
 
     def _in_shards(self, stage: ArtifactStage, **size: float | None) -> Column:
         count = shard_count(self.samples, self.gradients)

@@ -16,17 +16,33 @@ from amc_sweep import (
     attribute,
     bind,
     each,
+    either,
     first_given,
     warm,
 )
+from amc_sweep.wiring.columns import as_column
 from amc_tasks.models.catalogue import COMPACT_RECIPE, MODELS, Model, Recipe
-from amc_tasks.wiring.sources import Sources
+from amc_tasks.wiring import bulk
+from amc_tasks.wiring.frame_source import SIZED_BY
+from amc_tasks.wiring.sources import SYNTHETIC, FrameSet, Sources
 
 __all__ = ["Trained", "Trainer", "parameters"]
 
-_TRAIN = ArtifactStage("train", "amc_tasks.learning.training:fit", gpu=True, trains=True, timings=("epoch_seconds",))
+_TRAIN = ArtifactStage(
+    "train",
+    "amc_tasks.learning.training:fit",
+    gpu=True,
+    trains=True,
+    timings=("epoch_seconds",),
+    rebuilt_by=("network",),
+    sized_by=("train_frames", "batch_size", *SIZED_BY),
+)
+TESTS_SIZED_BY = ("test_frames", "a defence's draws", *SIZED_BY)
 _RECIPE = ("epochs", "learning_rate", "schedule", "optimiser", "batch_size")
 _MOST_EPOCHS_FOR_STEPS = 100
+_COPIES_OF_WEIGHTS = 20  # the optimiser's and the best epoch's, and a checkpoint of them on its way to storage
+_COPIES_AT_WORK = 8  # of a classifier's weights, in each precision and layout
+_SAMPLES_AT_ONCE, _ACTIVATIONS_AT_ONCE_BYTES, _LOGITS = 2**18, 1.2e8, 8
 _PACE_SAMPLES = 128  # in the frames for which a `Pace` is given
 
 
@@ -66,11 +82,15 @@ def parameters(model: str, usual: Recipe, input_scaling: str, epochs_note: str =
 
 @dataclass(frozen=True)
 class Trained:
-    """Columns of a training's artifact, of the `Classifier` built from it, and of its model's name."""
+    """Columns of a training's artifact, of the `Classifier` built from it, and of its model's name.
+
+    `passes` is how often the classifier runs a network for one answer, as a random defence does for each draw.
+    """
 
     weights: Column
     classifier: Column
     model: Column
+    passes: Value = 1
 
 
 class Trainer:
@@ -124,11 +144,20 @@ class Trainer:
         work_s = seconds(model, "training_us", samples) + seconds(
             model, "gradient_us", first_given(hardening_gradients, 0) * samples
         )
+        frames, validation = data.train(margin=margin), data.validation(margin=margin)
+        weights_bytes = bulk.weights_bytes(model, data.length)
+        batch_samples = each(min, recipe["batch_size"], self._frame_count) * data.length
+        memory_bytes = (
+            frames.memory_bytes * either(p.data == SYNTHETIC, 1, 2)  # a recording's are read as one file
+            + validation.memory_bytes * either(harden, 3, 2)
+            + weights_bytes * (_COPIES_OF_WEIGHTS + pieces)
+            + bulk.activations_bytes(model, batch_samples)
+        )
         weights = _TRAIN(
-            each(Effort, work_s, pieces),
+            each(Effort, work_s, pieces, memory_bytes, weights_bytes),
             network=network,
-            frames=data.train(margin=margin).frames,
-            validation=data.validation(margin=margin).frames,
+            frames=frames.frames,
+            validation=validation.frames,
             present=present,
             harden=harden,
             **recipe,
@@ -168,6 +197,19 @@ class Trainer:
         defaults = each(recipe, model, features, self._frame_count, self._p.batch_size)
         given = {name: getattr(self._p, name) for name in _RECIPE}
         return {name: _squeezed(first_given(own, attribute(defaults, name)), own) for name, own in given.items()}
+
+
+def testing_bytes(trained: Trained, frames: FrameSet, copies: Value, gradients: bool = False) -> Column:
+    """A guess at the memory of a cell that holds so many copies of some frames, and runs a classifier on them."""
+    samples = each(max, frames.length, each(min, frames.samples, _SAMPLES_AT_ONCE))
+    activations = bulk.activations_bytes(trained.model, samples).clip(max=_ACTIVATIONS_AT_ONCE_BYTES)
+    activations = each(max, activations, bulk.activations_bytes(trained.model, frames.length))
+    noise_and_logits = (
+        3 * bulk.SAMPLE_BYTES * (samples if gradients else frames.length + frames.samples / frames.length * _LOGITS)
+    )
+    each_pass = noise_and_logits + activations * gradients
+    held = frames.memory_bytes * as_column(copies) + _COPIES_AT_WORK * bulk.weights_bytes(trained.model, frames.length)
+    return held + activations + as_column(trained.passes) * each_pass
 
 
 def seconds(

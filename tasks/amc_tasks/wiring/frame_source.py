@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from amc_sweep import Value, warm
+from amc_tasks.wiring.bulk import SAMPLE_BYTES
 
 SnrRange = tuple[float, float]
 
+SIZED_BY = ("frame_length", "the number of modulations")
+_LABELS_BYTES = 64
 SPLIT_PERCENT = {"train": 70, "validation": 15, "test": 15}
 _VALIDATION_PER_TRAIN = SPLIT_PERCENT["validation"] / SPLIT_PERCENT["train"]
 
@@ -20,12 +23,18 @@ class Wanted:
     length: int
     margin: int
 
+    @property
+    def frame_bytes(self) -> int:
+        return SAMPLE_BYTES * (self.length + 2 * self.margin) + self.length + _LABELS_BYTES  # a symbol is 8 samples
+
 
 @dataclass(frozen=True)
 class Selection:
     frames: Value
     samples: int  # about how many it has, margins left out
     most_of_a_class: int
+    length: int
+    memory_bytes: int  # with margins, and what synthetic frames carry
 
 
 class FrameSource(Protocol):
@@ -56,4 +65,5 @@ def select(
     """Join stored parts. They should give `expected` frames of a class, and give no more than `most`."""
     shape = {"classes": wanted.classes, "count": count, "length": wanted.length, "margin": wanted.margin}
     frames = warm("amc_tasks.core.frames:assemble", parts=parts, **shape, **treatment).item()
-    return Selection(frames, math.ceil(expected) * len(wanted.classes) * wanted.length, most)
+    total = math.ceil(expected) * len(wanted.classes)
+    return Selection(frames, total * wanted.length, most, wanted.length, total * wanted.frame_bytes)

@@ -1,15 +1,17 @@
 """Frames that are read from a user's file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
-from amc_sweep import ArtifactStage, Column, Settings, Value, warm
+from amc_sweep import ArtifactStage, Column, Effort, Settings, Value, warm
 from amc_tasks.recordings.formats import files_of
 from amc_tasks.wiring.frame_source import SPLIT_PERCENT, FrameSource, Selection, SnrRange, Wanted, count_of, select
 
 _SURVEY = ArtifactStage("survey", "amc_tasks.recordings.selection:summarise", on_driver=True)
-_READ = ArtifactStage("read", "amc_tasks.recordings.selection:select", on_driver=True)
+_READ = ArtifactStage(
+    "read", "amc_tasks.recordings.selection:select", on_driver=True, sized_by=("train_frames", "test_frames")
+)
 _SIGN = ArtifactStage("sign", "amc_tasks.recordings.selection:sign", on_driver=True)
 
 
@@ -70,7 +72,11 @@ class RecordedSource:
         self, wanted: Wanted, split: str | None, snr_db: SnrRange | None, count: int | None, avoid: Sequence[Value] = ()
     ) -> Column:
         which: dict[str, Value] = {"classes": wanted.classes, "snr_db": snr_db, "split": split, "count": count}
-        return _READ(recording=self.recording, **which, seed=wanted.seed, avoid=avoid)
+        held = self.survey(wanted.classes, None if snr_db == self.snr_db else snr_db).largest_class
+        frames = len(wanted.classes) * min(held * SPLIT_PERCENT.get(split or "", 100) / 100, count or held)
+        stored_bytes = frames * replace(wanted, margin=0).frame_bytes
+        effort = Effort(memory_bytes=6 * stored_bytes, stored_bytes=stored_bytes)
+        return _READ(effort, recording=self.recording, **which, seed=wanted.seed, avoid=avoid)
 
     def _selected(
         self, part: Column, wanted: Wanted, count: int | None, snr_db: SnrRange | None, share: float, **scale: Value

@@ -1,6 +1,6 @@
 """Wires `data` and `test_data` to the stages that make frames, whichever source each point of the grid has."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from amc_sweep import (
@@ -48,11 +48,13 @@ class FrameSet:
     frames: Column
     samples: Column  # about how many in all, margins left out
     most_of_a_class: Column
+    length: Column
+    memory_bytes: Column
 
     @classmethod
     def of(cls, selections: Column) -> Self:
         """From a column of `Selection`s."""
-        return cls(*(attribute(selections, name) for name in ("frames", "samples", "most_of_a_class")))
+        return cls(*(attribute(selections, field.name) for field in fields(cls)))
 
 
 def parameters(synthetic: Synthetic) -> list[Parameter]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from amc_sweep import ArtifactStage, Effort, Value, bind
 from amc_tasks.core.randomness import BLOCK
-from amc_tasks.wiring.frame_source import FrameSource, Selection, SnrRange, Wanted, count_of, select
+from amc_tasks.wiring.frame_source import SIZED_BY, FrameSource, Selection, SnrRange, Wanted, count_of, select
 
-_GENERATE = ArtifactStage("generate", "amc_tasks.signals.generator:draw")
-_SHARD_SAMPLES = 2**21
+_GENERATE = ArtifactStage("generate", "amc_tasks.signals.generator:draw", sized_by=("train_frames", *SIZED_BY))
+_SHARD_SAMPLES, _MOST_SHARDS = 2**21, 256  # of a class
 _S_PER_SAMPLE = 2e-8
 
 
@@ -34,13 +34,13 @@ class SyntheticSource:
     def _generated(self, wanted: Wanted, split: str, count: int | None, snr_db: SnrRange | None) -> Selection:
         assert count
         block_samples, blocks = BLOCK * (wanted.length + 2 * wanted.margin), math.ceil(count / BLOCK)
-        per_shard = max(1, _SHARD_SAMPLES // block_samples)
+        per_shard = max(1, _SHARD_SAMPLES // block_samples, -(-blocks // _MOST_SHARDS))
         sizes = {first: min(per_shard, blocks - first) for first in range(0, blocks, per_shard)}
         same: dict[str, Value] = {"split": split, "length": wanted.length, "margin": wanted.margin, "seed": wanted.seed}
         same["signal"] = bind(self.signal, snr_db=snr_db).item() if snr_db else self.signal
         shards = [
             _GENERATE(
-                Effort(size * block_samples * _S_PER_SAMPLE),
+                _effort(size * block_samples, size * BLOCK * wanted.frame_bytes),
                 build=build,
                 modulation=name,
                 first_block=first,
@@ -51,3 +51,7 @@ class SyntheticSource:
             for first, size in sizes.items()
         ]
         return select(shards, wanted, count, expected=count, most=count)
+
+
+def _effort(samples: int, stored_bytes: int) -> Effort:
+    return Effort(samples * _S_PER_SAMPLE, memory_bytes=8 * stored_bytes, stored_bytes=stored_bytes)
