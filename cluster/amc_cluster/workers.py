@@ -25,7 +25,7 @@ class CellsFailed(Exception):
 def build(batch: Batch) -> Outcome:
     if REAL_HOME in os.environ:  # an embedded Ray, whose daemons were given a home of their own
         os.environ["HOME"] = os.environ.pop(REAL_HOME)
-        sys.path += json.loads(os.environ.pop(PLUGIN_PATH))
+        sys.path += json.loads(os.environ.pop(PLUGIN_PATH) or "[]")
     # A task that was given no GPU still sees them all, so the assignment decides.
     outcome = worker.run(batch, may_use_gpu=bool(ray.get_gpu_ids()))
     if outcome.failures or outcome.fatal or outcome.lost:
