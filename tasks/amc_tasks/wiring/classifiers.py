@@ -43,6 +43,7 @@ _MOST_EPOCHS_FOR_STEPS = 100
 _COPIES_OF_WEIGHTS = 20  # the optimiser's and the best epoch's, and a checkpoint of them on its way to storage
 _COPIES_AT_WORK = 8  # of a classifier's weights, in each precision and layout
 _SAMPLES_AT_ONCE, _ACTIVATIONS_AT_ONCE_BYTES, _LOGITS = 2**18, 1.2e8, 8
+_PIECES_AT_ONCE = 8
 _PACE_SAMPLES = 128  # in the frames for which a `Pace` is given
 
 
@@ -147,6 +148,7 @@ class Trainer:
         frames, validation = data.train(margin=margin), data.validation(margin=margin)
         weights_bytes = bulk.weights_bytes(model, data.length)
         batch_samples = each(min, recipe["batch_size"], self._frame_count) * data.length
+        batch_samples = batch_samples * (_PIECES_AT_ONCE / pieces).clip(max=1)
         memory_bytes = (
             frames.memory_bytes * either(p.data == SYNTHETIC, 1, 2)  # a recording's are read as one file
             + validation.memory_bytes * either(harden, 3, 2)
