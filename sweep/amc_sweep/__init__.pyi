@@ -14,10 +14,13 @@ from .wiring.columns import only as only
 from .wiring.columns import together as together
 from .wiring.parameters import Option as Option
 from .wiring.parameters import Parameter as Parameter
+from .wiring.sections import NamedEntry as NamedEntry
+from .wiring.sections import Section as Section
 from .wiring.stages import ArtifactStage as ArtifactStage
 from .wiring.stages import Table as Table
 from .wiring.stages import TableStage as TableStage
 from .wiring.stages import bind as bind
+from .wiring.stages import refusal as refusal
 from .wiring.stages import warm as warm
 from .wiring.study import Study as Study
 from .wiring.study import Variable as Variable

@@ -9,16 +9,17 @@ from amc_sweep.cli.options import SOME_FAILED, force_option, grid_options
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=click.Path(path_type=Path), metavar="FILE | GRID")
 def inspect(file: Path) -> None:
-    """Print the classes, SNR labels, counts and scale of a recording.
+    """Describe a recording, or the data sets and models that a grid declares.
 
-    FILE is an npz file, a RadioML pickle, an HDF5 or MATLAB file, or a SigMF recording, archive or folder.
+    For FILE, list its arrays and draft an entry of `datasets`; and, if it is read unaided, print its classes, SNR
+    labels, counts and scale.
     """
-    from amc_tasks.recordings.formats import open_recording
-    from amc_tasks.recordings.summary import summarise
+    from amc_tasks.wiring import inspection
 
-    click.echo(summarise(open_recording(file)))
+    for line in inspection.of_grid(file) if file.suffix.lower() in (".yaml", ".yml") else inspection.of_file(file):
+        click.echo(line)
 
 
 @click.command()

@@ -92,7 +92,9 @@ def test_editing_an_attack_reaches_no_other_stage():
 def test_a_recordings_key_covers_every_reader():
     covered = {module for module, _ in code.fingerprint("amc_tasks.recordings.formats:open_recording").modules}
     readers = {f"amc_tasks.recordings.{path.stem}" for path in ROOT.glob("tasks/amc_tasks/recordings/[a-z]*.py")}
-    assert readers - covered == {"amc_tasks.recordings.selection", "amc_tasks.recordings.summary"}
+    assert readers - covered == {
+        f"amc_tasks.recordings.{name}" for name in ("selection", "splitting", "summary", "drafting")
+    }
 
 
 def test_a_fingerprint_follows_imports_and_ignores_words(tmp_path, monkeypatch):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tiny
@@ -57,3 +59,18 @@ def test_information_is_scipys_and_ignores_relabelling():
     rows = confusion / confusion.sum(1, keepdims=True)
     expected = entropy(rows.mean(0), base=2) - entropy(rows, base=2, axis=1).mean()
     assert [information_bits(confusion), information_bits(confusion[:, ::-1])] == pytest.approx([expected] * 2)
+
+
+@pytest.mark.parametrize("clusters_of_a_class", [3, 20])
+def test_the_interval_covers_at_its_rate_when_frames_share_annotations(clusters_of_a_class):
+    stream, size, covered = np.random.default_rng(0), 30, {True: 0, False: 0}
+    labels = np.repeat(np.arange(4), clusters_of_a_class * size)
+    frames = Frames(np.empty((len(labels), 0)), labels, tuple("abcd"), clusters=np.arange(len(labels)) // size)
+    for _ in range(400):
+        is_right = stream.random(len(labels)) < stream.beta(1.4, 0.6, len(labels) // size).repeat(size)
+        answers = np.where(is_right, labels, (labels + 1) % 4)
+        for allows in covered:
+            found = scores.score(answers.__getitem__, frames if allows else replace(frames, clusters=None), None)
+            covered[allows] += found["accuracy_low"] <= 0.7 <= found["accuracy_high"]
+    assert 0.92 < covered[True] / 400 < 0.99
+    assert covered[False] / 400 < 0.6

@@ -6,6 +6,7 @@ import tiny
 import torch
 from scipy.signal import correlate
 
+from amc_tasks.models.catalogue import MODELS
 from amc_tasks.models.layers import Conv, Dense, dropout_draws
 from benchmarks import plain
 
@@ -16,6 +17,14 @@ PAPER = ["fcnn", "cnn", "rnn", "crnn"]
 def test_a_network_has_the_papers_layers(name, count):
     """Counts as Keras gives them for the paper's description, with four classes."""
     assert sum(p.numel() for p in tiny.network(name)(128, 4).parameters() if p.requires_grad) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("vtcnn2", 2_830_427), ("lstm2", 201_099), ("awn", 124_043), ("mcldnn", 406_199)]
+)
+def test_a_published_network_has_its_authors_parameters(name, count):
+    """With 11 classes, and PyTorch's two recurrent biases."""
+    assert sum(p.numel() for p in tiny.function_of(MODELS[name])(128, 11).parameters()) == count
 
 
 @pytest.mark.parametrize("name", [*PAPER, "compact"])

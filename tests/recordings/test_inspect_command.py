@@ -8,7 +8,7 @@ from amc_tasks.commands import inspect
 
 def printed(path):
     result = CliRunner().invoke(inspect, [str(path)], catch_exceptions=False)
-    return [" ".join(line.split()) for line in result.output.splitlines() if line]
+    return [" ".join(line.split()) for line in result.output.partition("\narrays\n")[0].splitlines() if line]
 
 
 def test_it_prints_counts_and_scale(tmp_path):

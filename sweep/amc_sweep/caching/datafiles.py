@@ -1,7 +1,10 @@
 """Users' data files: their digests, and local copies of those at a URL."""
 
 import hashlib
+import os
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,23 +29,26 @@ def identify(location: str, members: Callable[[Path], Sequence[Path]], cache: Ca
     paths = _remote_members(folder) if is_url(location) else [str(path) for path in members(Path(location))]
     try:
         with folder.reporting("read"):
-            stamps = tuple((path, folder.fs.ukey(path)) for path in paths)
-        digests = [_sha256(folder, path, stamp, cache) for path, stamp in stamps]
+            stamps = tuple((path, _stamp(folder, path)) for path in paths)
+            digests = [_sha256(folder, path, stamp, cache) for path, stamp in stamps]
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or location} does not exist") from None
     if not digests:
         raise InputError(f"{location} holds no file")
-    if folder.fs.isdir(folder.root):  # there, names can carry meaning
-        digests += [path.removeprefix(folder.root) for path in paths]
+    root = re.sub(r"/[^/]*[*{].*", "", folder.root) if not folder.exists() else folder.root
+    if folder.fs.isdir(root):  # in a folder or a pattern, names can carry meaning
+        digests += [path.removeprefix(root) for path in paths]
     return DataFile(location, digests[0] if len(digests) == 1 else digest_of(digests), stamps)
 
 
 def require_unchanged(node: Node) -> None:
     """Called after a read, so that no other contents are ever stored under a file's digest."""
     for file in (value for value in node.arguments.values() if isinstance(value, DataFile)):
-        storage = Folder(file.location).fs
-        if any(not storage.exists(path) or storage.ukey(path) != stamp for path, stamp in file.stamps):
-            raise InputError(f"{file.location} changed while it was being read; submit again")
+        folder = Folder(file.location)
+        with suppress(FileNotFoundError):
+            if all(_stamp(folder, path) == stamp for path, stamp in file.stamps):
+                continue
+        raise InputError(f"{file.location} changed while it was being read; submit again")
     for part in node.parts:
         if not isinstance(part, Artifact):
             require_unchanged(part)
@@ -103,15 +109,20 @@ def _remote_members(folder: Folder) -> list[str]:
     return found
 
 
+def _stamp(folder: Folder, path: str) -> str:
+    """A file's size, inode and both change times, or an object's size and ETag."""
+    if not folder.is_local:
+        return f"{folder.fs.size(path)} {folder.fs.ukey(path)}"
+    found = os.stat(path)  # noqa: PTH116 (a data set may have 100,000 files)
+    return f"{found.st_size} {found.st_ino} {found.st_mtime_ns} {found.st_ctime_ns} {path}"
+
+
 def _sha256(folder: Folder, path: str, stamp: str, cache: Cache) -> str:
-    with folder.reporting("read"):
-        # A stamp covers size, inode and both change times, or an object's ETag.
-        memo = f"{FORMAT}/digests/{digest_of(stamp)}"
-        is_large = folder.fs.size(path) >= _REMEMBER_FROM_BYTES
-        if is_large and (found := cache.read(memo)):
-            return str(found[0].notes["sha256"])
-        with folder.fs.open(path) as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if is_large:
-        cache.folder.create(memo, record.pack({}, {}, {"sha256": digest}))
+    if int(stamp.partition(" ")[0]) < _REMEMBER_FROM_BYTES:
+        return hashlib.sha256(Path(path).read_bytes() if folder.is_local else folder.fs.cat_file(path)).hexdigest()
+    if found := cache.read(memo := f"{FORMAT}/digests/{digest_of(stamp)}"):
+        return str(found[0].notes["sha256"])
+    with folder.fs.open(path) as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    cache.folder.create(memo, record.pack({}, {}, {"sha256": digest}))
     return digest

@@ -28,6 +28,7 @@ def plan(
     from amc_sweep.planning.reasons import reasons_to_train
     from amc_sweep.results.status import table
     from amc_sweep.running.display import duration
+    from amc_sweep.running.run import read_own_files
 
     planned = make_plan(Request.from_file(grid, overrides), cache, lambda note: click.echo(note, err=as_json))
     inventory, workers = Inventory(planned), workers or local_cores()
@@ -36,7 +37,7 @@ def plan(
     wait_s, is_whole = forecast.wait_s(workers, {})
     needs, reasons = Needs.of(planned, parcels), reasons_to_train(planned, parcels)
     if as_json:
-        described = {"axes": planned.grid.sizes, "parameters": planned.settings.listed(), "reasons": reasons}
+        described = {"axes": planned.grid.sizes, "parameters": planned.listed(), "reasons": reasons}
         estimates = {"seconds": wait_s if is_whole else None, "bytes": needs.as_json()}
         click.echo(json.dumps({"stages": counts, **estimates, **described}, indent=2))
     else:
@@ -52,3 +53,4 @@ def plan(
             basis = "as last timed with this cache" if forecast.is_measured else "a guess until this cache has timed it"
             click.echo(f"About {duration(max(wait_s, 1))} on {workers} workers, {basis}. Starting adds a few seconds.")
     needs.require(planned, locate("results"), Placement(memory_gb=memory_gb).node_bytes)
+    read_own_files(inventory)  # whose faults `submit` would refuse

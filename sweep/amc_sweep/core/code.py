@@ -130,9 +130,13 @@ def unload(modules: Iterable[str]) -> None:
 
 
 def forget() -> None:
-    """Drop what was read from disk, so that the next plan sees edits."""
-    importlib.invalidate_caches()
+    """Drop what was read and seen, so that the next plan sees edits."""
     _witnesses.clear()
+    reread()
+
+
+def reread() -> None:
+    importlib.invalidate_caches()
     for memo in (fingerprint, load, source_of, _is_loose_source, syntax_of, read_package):
         memo.cache_clear()
 

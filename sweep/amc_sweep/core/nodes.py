@@ -101,6 +101,10 @@ class Warm(Node):
     """Reaches a stage as the function's result, which the worker keeps for its next batches."""
 
 
+class Refusal(Node):
+    """Stands for what cannot be had. A grid in which any cell needs it is refused."""
+
+
 @dataclass(frozen=True, eq=False)
 class Parcel(Node):
     """What is computed and cached under one cache key: an artifact, or a group of a table's rows."""

@@ -18,6 +18,7 @@ from ruamel.yaml.scanner import ScannerError
 from amc_sweep.core.errors import InputError
 
 DECIMAL_COMMA = "looks like a decimal comma or thousands; write 0.5 and 1000, and a space after each comma"
+_TYPED = ("int", "float", "bool", "null")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,12 @@ class Entry:
     @property
     def is_null(self) -> bool:
         return bool(self.node.tag == "tag:yaml.org,2002:null")
+
+    @property
+    def scalar(self) -> Any:
+        """One value, as the number, truth value, null or text that YAML takes it for."""
+        kind = self.node.tag.rpartition(":")[2]
+        return YAML(typ="safe", pure=True).load(self.node.value or "null") if kind in _TYPED else self.text("this")
 
     def refuse(self, message: str) -> NoReturn:
         raise InputError(f"{self.place}: {message}") from None

@@ -12,9 +12,11 @@ from amc_sweep.caching.storage import locate
 from amc_sweep.core.errors import InputError, UnknownStudy, nearest, unknown
 from amc_sweep.grids import ranges
 from amc_sweep.grids.document import Entry
+from amc_sweep.grids.entries import naming, read_entries
 from amc_sweep.grids.request import Request, as_json
 from amc_sweep.wiring.columns import array_of, as_column
 from amc_sweep.wiring.parameters import Parameter
+from amc_sweep.wiring.sections import NamedEntry
 from amc_sweep.wiring.study import Study, find_study
 
 MOST_POINTS = 100_000_000
@@ -34,6 +36,9 @@ class Grid:
     values: dict[str, xr.DataArray] = field(default_factory=dict)  # of the parameters that the grid names
     places: dict[str, str] = field(default_factory=dict)  # the file and line of each
     folders: dict[str, str] = field(default_factory=dict)  # where its paths start
+    lists: dict[str, dict[str, tuple[Any, ...]]] = field(default_factory=dict)  # by name, where `values` has the names
+    entries: dict[str, dict[str, NamedEntry]] = field(default_factory=dict)  # by section and name
+    parameters: dict[str, Parameter] = field(default_factory=dict)  # the study's, which also take the entries' names
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -44,11 +49,11 @@ class Grid:
         return type(error)(f"{self.places.get(error.parameter or '', self.request.source)}: {error}")
 
     def parameter(self, name: str, heading: Entry) -> Parameter:
-        if name not in self.study.parameters:
-            if name in SECTIONS:
+        if name not in self.parameters:
+            if name in SECTIONS or name in self.entries:
                 heading.refuse(f"{name} belongs at the start of its line, with no indentation")
-            heading.refuse(unknown("parameter", heading.text("a name"), self.study.parameters))
-        return self.study.parameters[name]
+            heading.refuse(unknown("parameter", heading.text("a name"), self.parameters))
+        return self.parameters[name]
 
     def set(self, name: str, values: xr.DataArray, heading: Entry, folder: str) -> None:
         self.values[name], self.places[name], self.folders[name] = values, heading.place, folder
@@ -68,18 +73,20 @@ def read_grid(request: Request) -> Grid:
                 heading.refuse(unknown("section", name, SECTIONS))
         root.refuse("the grid names no study; add a line such as `study: eavesdropper`")
     grid = _open_study(request, sections)
+    _add_entries(grid, sections)
     for section, (heading, body) in sections.items():
         if section in grid.study.parameters:
             heading.refuse(f"{section} is a parameter; indent it under `axes:` or `fixed:`")
-        if section not in SECTIONS:
-            heading.refuse(unknown("section", section, SECTIONS))
+        if section not in (known := [*SECTIONS, *grid.entries]):
+            heading.refuse(unknown("section", section, known))
         if section == "paired":
             for dim, (heading, members) in body.pairs(section).items():
                 _add_pairs(grid, dim, heading, members)
         elif section in ("axes", "fixed"):
-            read = _axis if section == "axes" else _fixed
             for name, (heading, entry) in body.pairs(section).items():
-                _add(grid, name, read(grid.parameter(name, heading), heading, entry), heading)
+                _add(
+                    grid, name, _column(grid, grid.parameter(name, heading), heading, entry, section == "axes"), heading
+                )
     for override in request.overrides:
         _override(grid, override)
     return grid
@@ -90,7 +97,7 @@ def _open_study(request: Request, sections: dict[str, tuple[Entry, Entry]]) -> G
     if "plugins" in sections and not sections["plugins"][1].is_null:
         for item in sections["plugins"][1].items():
             path = Path(locate(item.text("a plugin"), request.folder, follow_link=False))
-            plugins.append(Path(request.plugin_folder, path.name).absolute() if request.plugin_folder else path)
+            plugins.append(request.as_shipped(path))
     name = entry.text("study")
     try:
         return Grid(request, find_study(name, plugins), plugins)
@@ -98,6 +105,33 @@ def _open_study(request: Request, sections: dict[str, tuple[Entry, Entry]]) -> G
         entry.refuse(str(error))
     except InputError as error:
         sections["plugins"][0].refuse(str(error))
+
+
+def _add_entries(grid: Grid, sections: dict[str, tuple[Entry, Entry]]) -> None:
+    grid.parameters = dict(grid.study.parameters)
+    for section in grid.study.sections:
+        entries = grid.entries[section.name] = {}
+        for entry, heading in (
+            read_entries(section, sections[section.name][1], grid.request) if section.name in sections else ()
+        ):
+            entries[entry.name], grid.places[entry.label] = entry, heading.place
+            grid.folders[entry.label] = entry.folder
+        for name in grid.parameters.keys() & section.parameters if entries else ():
+            grid.parameters[name] = naming(grid.parameters[name], list(entries))
+
+
+def _column(grid: Grid, parameter: Parameter, heading: Entry, entry: Entry, is_axis: bool) -> xr.DataArray:
+    grid.lists.pop(parameter.name, None)
+    if not (is_axis and parameter.length and entry.is_mapping):
+        return (_axis if is_axis else _fixed)(parameter, heading, entry)
+    named = {
+        label.text("a name"): _fixed(parameter, label, own).item()
+        for label, own in entry.pairs(parameter.name).values()
+    }
+    if not named:
+        heading.refuse(f"{parameter.name} has no values; give it some or remove it")
+    grid.lists[parameter.name] = named
+    return xr.DataArray(array_of(list(named)), dims=parameter.name)
 
 
 def _add(grid: Grid, name: str, values: xr.DataArray, heading: Entry) -> None:
@@ -133,8 +167,8 @@ def _override(grid: Grid, override: str) -> None:
     entry = Entry.parse(text if text[0] in "[{'\"" or text == "null" else as_json(text), source, has_lines=False)
     if name in grid.values and grid.values[name].dims not in ((), (name,)):
         heading.refuse(f"{name} is paired with other values at {grid.places[name]}; change it there")
-    is_axis = not parameter.length and (entry.is_list or entry.is_mapping)
-    grid.set(name, (_axis if is_axis else _fixed)(parameter, heading, entry), heading, grid.request.working_directory)
+    is_axis = entry.is_mapping or (entry.is_list and not parameter.length)
+    grid.set(name, _column(grid, parameter, heading, entry, is_axis), heading, grid.request.working_directory)
 
 
 def _axis(parameter: Parameter, heading: Entry, entry: Entry) -> xr.DataArray:
@@ -160,7 +194,10 @@ def _fixed(parameter: Parameter, heading: Entry, entry: Entry) -> xr.DataArray:
 
 def _values(parameter: Parameter, heading: Entry, entry: Entry, allow_default: bool = False) -> list[Any]:
     if parameter.length:
-        heading.refuse(f"{parameter.name} is itself a list and cannot be an axis; move it under `fixed:`")
+        heading.refuse(
+            f"{parameter.name} is itself a list; move it under `fixed:`, or under `axes:` name each list: "
+            "{one: […], other: […]}"
+        )
     if entry.is_mapping and parameter.kind is not str:
         numbers = _range(entry)
         with heading.blamed():
@@ -198,6 +235,5 @@ def _range(entry: Entry) -> list[float]:
 
 
 def _refuse_repeats(name: str, values: list[Any], heading: Entry) -> None:
-    value, count = Counter(values).most_common(1)[0]
-    if count > 1:
+    for value in (value for value, count in Counter(values).items() if count > 1):
         heading.refuse(f"{name} lists {value} more than once; remove the repeat")

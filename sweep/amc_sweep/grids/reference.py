@@ -47,10 +47,12 @@ def grid_schema(study: Study) -> dict[str, Any]:
         "num": {"type": "integer"},
         "log": {"type": "boolean"},
     }
-    axes, pairs, fixed = {}, {}, {}
+    axes, pairs, fixed = (dict[str, Any]() for _ in range(3))
     for name, parameter in study.parameters.items():
         item, about = parameter.item_schema, {"description": parameter.help}
-        optional = {"anyOf": [item, {"type": "null"}]}
+        entries = [{"type": "string"} for section in study.sections if name in section.parameters]
+        optional = {"anyOf": [item, *entries, {"type": "null"}]}
+        item = {"anyOf": [item, *entries]} if entries else item
         if parameter.length:
             least, most = parameter.length
             fixed[name] = {
@@ -59,18 +61,22 @@ def grid_schema(study: Study) -> dict[str, Any]:
                 "minItems": least,
                 "maxItems": most,
             } | about
+            axes[name] = {"type": "object", "additionalProperties": fixed[name]} | about
             continue
         ranges = [] if parameter.kind is str else [_only(parts) | {"required": ["start", "stop"]}]
         fixed[name] = optional | about | {"default": parameter.default}
         axes[name] = {"anyOf": [item, {"type": "array", "items": item, "uniqueItems": True}, *ranges]} | about
         pairs[name] = {"anyOf": [{"type": "array", "items": optional}, *ranges]} | about
-    sections = {
+    sections: dict[str, Any] = {
         "study": {"const": study.name},
         "plugins": {"type": "array", "items": {"type": "string"}},
         "axes": _only(axes),
         "paired": {"type": "object", "additionalProperties": _only(pairs)},
         "fixed": _only(fixed),
     }
+    for section in study.sections:
+        entry = _only({field: {} for field in section.fields}) | {"required": list(section.required)}
+        sections[section.name] = {"type": ["object", "null"], "additionalProperties": entry}
     heading = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"A grid of {study.name}"}
     return heading | _only(sections) | {"required": ["study"], "type": "object"}
 

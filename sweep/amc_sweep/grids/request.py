@@ -31,6 +31,10 @@ class Request:
     def name(self) -> str:
         return Path(self.source).stem
 
+    def as_shipped(self, source: Path) -> Path:
+        """Where a Python file of the user's is, which may be a copy in a job's folder."""
+        return Path(self.plugin_folder, source.name).absolute() if self.plugin_folder else source
+
     @classmethod
     def from_file(cls, path: str | Path, overrides: Sequence[str] = ()) -> Self:
         try:

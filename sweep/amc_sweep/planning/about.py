@@ -29,10 +29,11 @@ def about(plan: Plan, artifact: Parcel) -> dict[str, Any]:
 def parameters_of(plan: Plan, parcel: Parcel) -> dict[str, Any]:
     """Every parameter, as resolved at the first point that needs the parcel."""
     position = plan.places.position(parcel)
-    return {
+    point = {
         name: plain(values.values[tuple(position.get(str(dim), 0) for dim in values.dims)])
         for name, values in plan.resolved.items()
     }
+    return point | {name: plain(lists[point[name]]) for name, lists in plan.grid.lists.items()}
 
 
 def digests_of(roots: Iterable[Node]) -> dict[str, dict[str, str]]:

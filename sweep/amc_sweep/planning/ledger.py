@@ -27,6 +27,7 @@ class Ledger:
         self.cells = {parcel: slice(*edge) for parcel, edge in zip(parcels, edges, strict=True)}
         self.status = np.zeros(sum(counts), np.int8)
         self.fields: dict[str, Field] = {}
+        self.optional: set[str] = set()  # fields that only some variants of the grid have
         self.values: dict[str, InMemory | OnDisk] = {}
 
     @classmethod
@@ -58,7 +59,7 @@ class Ledger:
                     return f"{field} has the shape {shape}, but the study declares {room}"
                 if not np.can_cast(values[field].dtype, target.dtype, "same_kind"):
                     return f"{field} is {values[field].dtype}, but the study declares {target.dtype}"
-            elif self.columns:  # an artifact may leave out what does not apply to it
+            elif self.columns and field not in self.optional:  # an artifact may leave out what does not apply to it
                 return f"the stage returned no {field}"
         return None
 

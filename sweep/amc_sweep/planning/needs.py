@@ -13,12 +13,11 @@ from amc_sweep.core.errors import InputError
 from amc_sweep.core.memory import THIN_THE_GRID, free_memory_bytes, size
 from amc_sweep.core.nodes import Artifact, Parcel
 from amc_sweep.planning.ledger import Ledger
+from amc_sweep.planning.outlook import running_bytes
 from amc_sweep.planning.plan import Plan
 
 WORKER_BYTES = 0.7e9  # Python with PyTorch, before it has any data
 _LIBRARY_BYTES = 0.2e9  # the driver's
-_BUFFER_BYTES = 0.3e9  # the driver's batches, row files and chunks on their way
-_RUNNING_BYTES_PER_CELL = 40  # in the scheduler's queues and the writer's notes
 _PACKING = 8  # by about this much, counts such as a confusion matrix's shrink in a file
 
 
@@ -37,11 +36,10 @@ class Needs:
     def of(cls, plan: Plan, needed: Sequence[Parcel]) -> Self:
         ledgers = plan.ledgers.values()
         fields = [field for ledger in ledgers for field in ledger.fields.values()]
-        held = sum(field.total_bytes for field in fields if not field.is_bulky)
         variables = sum(_packed(output.index.size, output.inner_shape) for output in plan.outputs.values())
         return cls(
             planning=plan.memory_bytes,
-            driver=_BUFFER_BYTES + held + _RUNNING_BYTES_PER_CELL * sum(len(ledger.status) for ledger in ledgers),
+            driver=running_bytes(fields, sum(len(ledger.status) for ledger in ledgers)),
             largest=max(needed, key=lambda parcel: parcel.effort.memory_bytes, default=None),
             result=variables + sum(parcel.effort.stored_bytes for parcel in plan.parcels if parcel.stage.is_kept),
             scratch=sum(field.total_bytes for field in fields if field.is_bulky),
@@ -78,9 +76,10 @@ class Needs:
             )
         if self.largest and self.cell > (free := self.workers_bytes(node_bytes)):
             stage = self.largest.stage
+            *others, last = stage.sized_by or ["its size"]
             raise InputError(
                 f"a cell of {stage.name} needs about {size(self.cell)} of memory, and {size(max(free, 0))} is free; "
-                f"lower {' or '.join(stage.sized_by) or 'its size'}. "
+                f"lower {' or '.join(filter(None, [', '.join(others), last]))}. "
                 "If it will run where there is more, say so with --memory"
             )
         self._require_disk(plan, result)

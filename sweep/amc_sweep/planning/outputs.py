@@ -1,6 +1,7 @@
 """Which cell each entry of a result's variable comes from."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ class Output:
     variable: Variable
     index: xr.DataArray
     ledger: Ledger | None  # without one, `index` holds the values themselves
+    orders: Mapping[str, xr.DataArray] = field(default_factory=dict)  # where each inner label is in a cell, or −1
 
     @property
     def is_status(self) -> bool:
@@ -33,4 +35,11 @@ class Output:
             return index.astype(self.variable.dtype)
         if self.is_status:
             return np.asarray(self.ledger.status[index])
-        return self.ledger.values[str(self.variable.field)].take(index)
+        values = self.ledger.values[str(self.variable.field)].take(index)
+        dims = [*map(str, self.index.dims), *self.variable.inner]
+        for dim, order in self.orders.items():
+            own = (
+                order.isel(dict(zip(dims, region, strict=False)), missing_dims="ignore").variable.set_dims(dims).values
+            )
+            values = np.where(own < 0, np.nan, np.take_along_axis(values, own, dims.index(dim)))
+        return values

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,21 @@ from amc_sweep.caching.storage import locate
 from amc_sweep.core import code
 from amc_sweep.core.distinct import distinct
 from amc_sweep.core.errors import InputError, SweepError, describe
-from amc_sweep.core.nodes import Artifact, Parcel
+from amc_sweep.core.nodes import Artifact, Parcel, Refusal, all_nodes
 from amc_sweep.grids.grid import Grid, read_grid
 from amc_sweep.grids.request import Request
-from amc_sweep.planning import uses
+from amc_sweep.planning import uses, variants
 from amc_sweep.planning.ledger import Ledger
-from amc_sweep.planning.outlook import Wired, planning_bytes, require_room_to_plan
+from amc_sweep.planning.outlook import planning_bytes, require_room_to_plan, sources_of
 from amc_sweep.planning.outputs import Output
 from amc_sweep.planning.places import Places
 from amc_sweep.planning.settings import Settings
 from amc_sweep.planning.trainings import notes_on_trainings
-from amc_sweep.wiring.columns import as_column, number_points
+from amc_sweep.wiring.columns import as_column, number_points, plain
 from amc_sweep.wiring.stages import Table
 from amc_sweep.wiring.study import Variable
+
+_LONGEST_LISTED_AXIS = 1000
 
 
 class Plan:
@@ -32,14 +35,18 @@ class Plan:
 
     def __init__(self, grid: Grid, cache: Cache) -> None:
         self.grid, self.cache = grid, cache
-        self.settings = Settings(grid, cache)
-        require_room_to_plan(grid, lambda thinned: _sources_of(_wire(thinned, Settings(thinned, cache))))
-        variables = _wire(grid, self.settings)
-        tables, columns = _sources_of(variables)
-        self.memory_bytes = planning_bytes(tables, grid.sizes)
+        require_room_to_plan(grid, lambda thinned: _all_of(_wire(thinned, cache)[1]))
+        self._variants, wirings = _wire(grid, cache)
+        self.settings = self._variants[0]
+        tables, columns = sources_of(_all_of(wirings))
+        self.memory_bytes = planning_bytes(_all_of(wirings), grid.sizes)
         self.shown = {artifact for column in columns for artifact in _artifacts_in(column)}
-        groups = [group for table in tables for group in pd.unique(table.groups.values.ravel())]
+        groups = [group for table in tables for group in distinct([table.groups.values])[1][0]]
         self.parcels = _in_dependency_order([*groups, *sorted(self.shown, key=lambda artifact: artifact.cache_key)])
+        for node in sorted(
+            (own for own in all_nodes(self.parcels) if isinstance(own, Refusal)), key=lambda own: own.cache_key
+        ):
+            raise grid.blame(InputError(**node.arguments))
         self.ledgers: dict[str, Ledger] = {}
         self._indices: dict[Table, xr.DataArray] = {}
         for stage in dict.fromkeys(parcel.stage for parcel in self.parcels):
@@ -48,7 +55,15 @@ class Plan:
             own = [table for table in tables if table.stage == stage]
             parcels = [parcel for parcel in self.parcels if parcel.stage == stage]
             self.ledgers[stage.name] = self._merge(own) if own else Ledger(stage, parcels, [1] * len(parcels), {})
-        self.outputs = {name: self._output(variable) for name, variable in variables.items()}
+        self.outputs = {
+            name: variants.joined([self._output(own[name]) if name in own else None for own in wirings], grid)
+            for name in dict.fromkeys(name for own in wirings for name in own)
+        }
+        for name, output in self.outputs.items():
+            if output.ledger and not output.is_status:
+                if not all(name in own for own in wirings):
+                    output.ledger.optional.add(str(output.variable.field))
+                output.ledger.track(str(output.variable.field), output.inner_shape, output.variable.dtype)
 
     @cached_property
     def idle_axes(self) -> list[str]:
@@ -66,7 +81,17 @@ class Plan:
 
     @cached_property
     def resolved(self) -> dict[str, xr.DataArray]:
-        return self.settings.as_resolved()
+        return variants.resolved([settings.as_resolved() for settings in self._variants], self.grid)
+
+    def listed(self) -> dict[str, Any]:
+        """The same, as JSON takes it."""
+
+        def describe(values: xr.DataArray) -> object:
+            if values.size > _LONGEST_LISTED_AXIS:
+                return f"{values.size:,} values"
+            return [plain(value) for value in values.values.flat] if values.dims else plain(values)
+
+        return {name: describe(values) for name, values in self.resolved.items()} | self.grid.lists
 
     def _merge(self, tables: list[Table]) -> Ledger:
         """Join what several calls ask of one table stage, with each group's rows together."""
@@ -75,7 +100,7 @@ class Plan:
         group_of_row, *columns = (
             np.concatenate(parts) if parts[1:] else parts[0] for parts in zip(*asked, strict=True)
         )
-        group_numbers, groups = pd.factorize(group_of_row)
+        group_numbers, [groups] = distinct([group_of_row])
         rows = np.arange(len(group_numbers))
         if len(tables) > 1:
             rows, (group_numbers, *columns) = distinct([group_numbers, *columns])
@@ -101,8 +126,6 @@ class Plan:
             codes, _ = pd.factorize(column.values.ravel())
             cells = np.array([ledger.cells[artifact].start for artifact in artifacts] + [-1])
             output = Output(variable, column.copy(data=cells[codes].reshape(column.shape)), ledger)
-        if output.ledger and not output.is_status:
-            output.ledger.track(str(variable.field), output.inner_shape, variable.dtype)
         return output
 
     def _in_grid_order(self, column: xr.DataArray) -> xr.DataArray:
@@ -117,7 +140,10 @@ def make_plan(request: Request, cache: str, say: Callable[[str], None]) -> Plan:
 
     opened = Cache(locate(cache))
     plan = uses.until_all_are_listed(attempt, opened, say)
-    for note in [*plan.settings.notes, *notes_on_trainings(plan.parcels, plan.outputs.values(), plan.grid.sizes)]:
+    for note in [
+        *dict.fromkeys(plan.settings.notes),
+        *notes_on_trainings(plan.parcels, plan.outputs.values(), plan.grid.sizes),
+    ]:
         say(note)
     for name in plan.settings.unused():
         say(f"{plan.grid.places[name]}: {name} affects nothing, since this grid chooses no option that takes it")
@@ -126,23 +152,26 @@ def make_plan(request: Request, cache: str, say: Callable[[str], None]) -> Plan:
     return plan
 
 
-def _wire(grid: Grid, settings: Settings) -> Mapping[str, Variable]:
+def _wire(grid: Grid, cache: Cache) -> tuple[list[Settings], list[Mapping[str, Variable]]]:
+    """The settings and the variables of each variant."""
+    settings: list[Settings] = []
+    for variant in variants.variants_of(grid):
+        settings.append(Settings(variant, cache, sharing=settings[0] if settings else None))
     try:
-        variables = grid.study.wire(settings)
-        _refuse_name_clashes(variables, grid)
+        wirings = [grid.study.wire(own) for own in settings]
+        for variables in wirings:
+            _refuse_name_clashes(variables, grid)
     except InputError as error:
         raise grid.blame(error) from None
     except SweepError:
         raise
     except Exception as error:
         raise InputError(f"the study {grid.study.name} cannot wire this grid: {describe(error)}") from error
-    return variables
+    return settings, wirings
 
 
-def _sources_of(variables: Mapping[str, Variable]) -> Wired:
-    sources = {id(variable.source): variable.source for variable in variables.values() if variable.field}.values()
-    tables = [source for source in sources if isinstance(source, Table)]
-    return tables, [as_column(source) for source in sources if not isinstance(source, Table)]
+def _all_of(wirings: Iterable[Mapping[str, Variable]]) -> list[Variable]:
+    return [variable for variables in wirings for variable in variables.values()]
 
 
 def _artifacts_in(column: xr.DataArray) -> list[Artifact]:

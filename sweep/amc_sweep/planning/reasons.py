@@ -65,7 +65,9 @@ def _matters(plan: Plan, training: Parcel, values: Mapping[str, Any], name: str,
     """Whether the training's own point would need another training, if one parameter had another value."""
     point = {given: values[given] for given in plan.grid.values} | {name: other_value}
     try:
-        other = Plan(replace(plan.grid, values={n: as_column(value) for n, value in point.items()}), plan.cache)
+        other = Plan(
+            replace(plan.grid, values={n: as_column(value) for n, value in point.items()}, lists={}), plan.cache
+        )
     except SweepError:
         return True
     return training not in other.parcels

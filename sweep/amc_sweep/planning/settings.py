@@ -12,13 +12,13 @@ from amc_sweep.caching.storage import locate
 from amc_sweep.core.errors import AbsentData, InputError, SweepError, unknown
 from amc_sweep.core.nodes import Artifact, DataFile
 from amc_sweep.grids.grid import Grid
-from amc_sweep.wiring.columns import Column, Value, as_column, attribute, each, first_given, plain
+from amc_sweep.wiring.columns import Column, Value, as_column, attribute, each, first_given
 from amc_sweep.wiring.parameters import Option, Parameter
+from amc_sweep.wiring.sections import NamedEntry
 from amc_sweep.wiring.stages import ArtifactStage, bind, warm
 from amc_sweep.workers import worker
 from amc_sweep.workers.task import Arrays
 
-_LONGEST_LISTED_AXIS = 1000
 _COPY = ArtifactStage("copy", PACK, on_driver=True)
 
 
@@ -32,15 +32,16 @@ class Settings:
         notes: Lines that `plan` and `submit` print. A study appends to it.
     """
 
-    def __init__(self, grid: Grid, cache: Cache) -> None:
+    def __init__(self, grid: Grid, cache: Cache, sharing: "Settings | None" = None) -> None:
         self._grid, self._cache = grid, cache
         declared = {name: as_column(parameter.default) for name, parameter in grid.study.parameters.items()}
         self._values = declared | grid.values
         self._worked_out: dict[str, list[Column]] = defaultdict(list)
         self._taken: set[str] = set()  # by some option that is in use
-        self.files: dict[str, DataFile] = {}
-        self.consulted: dict[Artifact, Arrays] = {}
-        self.notes: list[str] = []
+        self._disregarded: set[str] = set()
+        self.files: dict[str, DataFile] = sharing.files if sharing else {}
+        self.consulted: dict[Artifact, Arrays] = sharing.consulted if sharing else {}
+        self.notes: list[str] = sharing.notes if sharing else []
 
     def __getattr__(self, name: str) -> Column:
         if name not in self._values:
@@ -51,6 +52,17 @@ class Settings:
         """Whether the grid names the parameter."""
         return name in self._grid.values
 
+    def entries(self, section: str) -> Mapping[str, NamedEntry]:
+        """What the grid declares in one of the study's `sections`, by name."""
+        return self._grid.entries.get(section, {})
+
+    def disregard(self, name: str, why: str) -> None:
+        """Say that a parameter cannot apply, so that the result does not record it as if it had."""
+        self._disregarded.add(name)
+        self.notes.append(
+            f"{self._grid.places.get(name, self._grid.request.source)}: {name} affects nothing, since {why}"
+        )
+
     def default(self, name: str, fallback: Value) -> Column:
         """The parameter, with `fallback` where it has no value. The result records what was filled in."""
         if self._values[name].notnull().all():
@@ -60,7 +72,7 @@ class Settings:
 
     def options(self, name: str, chosen: Value = None) -> Column:
         """The `Option` that the choice `name` stands for at each point, or that `chosen` names instead."""
-        options = self._grid.study.parameters[name].options
+        options = self._grid.parameters[name].options
         assert isinstance(options, Mapping)
         return each(options.get, self._values[name] if chosen is None else chosen)
 
@@ -112,17 +124,8 @@ class Settings:
         """Every parameter as the result records it. Where a study filled in two different values, it has none."""
         agreed = {name: each(_sole, *columns) for name, columns in self._worked_out.items()}
         dims = self._grid.sizes
-        return self._values | {name: own.transpose(*dims, missing_dims="ignore") for name, own in agreed.items()}
-
-    def listed(self) -> dict[str, Any]:
-        """The same, as JSON takes it."""
-
-        def describe(values: Column) -> object:
-            if values.size > _LONGEST_LISTED_AXIS:
-                return f"{values.size:,} values"
-            return [plain(value) for value in values.values.flat] if values.dims else plain(values)
-
-        return {name: describe(values) for name, values in self.as_resolved().items()}
+        filled = {name: own.transpose(*dims, missing_dims="ignore") for name, own in agreed.items()}
+        return self._values | filled | dict.fromkeys(self._disregarded, as_column(None))
 
     def file(self, name: str, text: str, members: Callable[[Path], Sequence[Path]] = lambda p: [p]) -> DataFile:
         """The data that `text`, a value of the parameter `name`, points to, as an argument for a stage."""

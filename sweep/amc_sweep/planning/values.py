@@ -16,7 +16,7 @@ from amc_sweep.core.errors import SweepError
 Cells = NDArray[np.intp]
 
 _MOST_BYTES_IN_MEMORY = 2**26
-_FEWEST_BYTES_IN_A_ROW = 256  # for less, a call to the system for each row costs more than it saves
+_FEWEST_BYTES_IN_A_ROW = 64  # for less, a call to the system for each row costs more than it saves
 
 
 @dataclass(frozen=True)

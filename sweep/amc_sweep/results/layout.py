@@ -24,11 +24,13 @@ def coordinates(plan: Plan) -> xr.Dataset:
     labels = {}
     for name, values in plan.resolved.items():
         parameter = plan.grid.study.parameters[name]
-        if parameter.length or (values.isnull().all() and not plan.settings.given(name)):
+        if (parameter.length and name not in plan.grid.lists) or (
+            values.isnull().all() and not plan.settings.given(name)
+        ):
             continue
         if not plan.settings.given(name) and values.notnull().all() and len(set(values.values.flat)) == 1:
             values = values.isel(dict.fromkeys(values.dims, 0))  # a default that is the same everywhere
-        if parameter.kind is str:
+        if parameter.kind is str or parameter.length:
             values = values.astype(object).fillna("")
         attributes = {"units": parameter.unit, "long_name": parameter.help.partition(". ")[0]}
         labels[name] = xr.Variable(values.dims, values.values, attributes)
@@ -43,7 +45,7 @@ def identity(plan: Plan, labels: xr.Dataset) -> str:
     """Equal for two plans that fill the same result with the same cells."""
     variables = {name: [dims_of(o), attributes_of(o), dtype_of(o)] for name, o in plan.outputs.items()}
     axes = {str(name): [label.dims, label.values.tolist(), label.attrs] for name, label in labels.coords.items()}
-    return digest_of([FORMAT_VERSION, variables, axes, [parcel.cache_key for parcel in plan.parcels]])
+    return digest_of([FORMAT_VERSION, variables, axes, plan.grid.lists, [parcel.cache_key for parcel in plan.parcels]])
 
 
 def provenance(plan: Plan, labels: xr.Dataset, location: str) -> dict[str, Any]:
@@ -56,7 +58,10 @@ def provenance(plan: Plan, labels: xr.Dataset, location: str) -> dict[str, Any]:
         "grid_file": relative_to(request.file, location) if request.file else "",
         "overrides": list(request.overrides),
         "axes": {dim: [n for n, v in plan.grid.values.items() if dim in v.dims] for dim in plan.grid.sizes},
-        "parameters": plan.settings.listed(),
+        "parameters": plan.listed(),
+        "entries": {
+            section: {name: own.fields for name, own in named.items()} for section, named in plan.grid.entries.items()
+        },
         "data_digests": {file.location: file.digest for file in plan.settings.files.values()},
         "code": _code(plan),
         "variables": [*map(str, labels.coords), *plan.outputs],

@@ -76,8 +76,12 @@ def submit(
 
 
 def read_own_files(inventory: Inventory) -> None:
-    """Run the stages that read the user's files, here."""
-    parcels = [parcel for parcel in inventory.needed() if parcel.stage.on_driver]
+    """Run the stages that read or check the user's files, here, with what they need."""
+    needed = inventory.needed()
+    own = {
+        cache_key for parcel in needed if parcel.stage.on_driver for cache_key in (parcel.cache_key, *parcel.ancestors)
+    }
+    parcels = [parcel for parcel in needed if parcel.cache_key in own]
     if not parcels:
         return
     scheduler = Scheduler(inventory, parcels, None, fail_fast=True)

@@ -88,7 +88,7 @@ class Parameter:
         return cls(name, str, default and str(default), help, is_file=True)
 
     def as_list(self, least: int, most: int) -> Self:
-        """The same, taking a list of `least` to `most` values. A list cannot be an axis."""
+        """The same, taking a list of `least` to `most` values. On an axis, each list has a name."""
         return replace(self, length=(least, most))
 
     def with_default(self, default: object) -> Self:
@@ -113,7 +113,7 @@ class Parameter:
         """Check one value as it was typed, and return it in its one proper spelling."""
         if self.options and not self.is_open:
             for option in self.options:
-                if _loosely(option) == _loosely(str(value)):
+                if loosely(option) == loosely(str(value)):
                     return option
             listed = "; several values go in brackets, as [a, b]" if "," in str(value) else ""
             raise InputError(unknown(self.name, value, self.options) + listed)
@@ -157,7 +157,7 @@ def flatten(parameters: Iterable[Parameter]) -> dict[str, Parameter]:
     return flat
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     return re.sub(r"[-_\s]", "", name).lower()
 
 

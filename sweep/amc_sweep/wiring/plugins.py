@@ -14,6 +14,7 @@ from amc_sweep.core.errors import InputError, describe
 from amc_sweep.core.libraries import top_of
 
 _undo = ExitStack()
+_from_before: set[str] = set()  # the modules that were imported before this grid was read
 
 
 def load(paths: Sequence[Path], catalogues: Iterable[MutableMapping[str, Any]]) -> list[ModuleType]:
@@ -24,15 +25,16 @@ def load(paths: Sequence[Path], catalogues: Iterable[MutableMapping[str, Any]]) 
         _leave(folder)
     watching.forget()
     code.forget()
-    loaded = set(sys.modules)
+    _from_before.clear()
+    _from_before.update(sys.modules)
     before = [(catalogue, dict(catalogue)) for catalogue in catalogues] if paths else []
     try:
-        modules = [_import(path, loaded) for path in paths]
-        code.forget()  # a plugin may have added to the path
+        modules = [_import(path) for path in paths]
+        code.reread()  # a plugin may have added to the path
         uses = watching.seen()
         code.heed(lambda module: (use for use in uses if use.owner == module))
         for path in paths:
-            code.note_imported(code.fingerprint(f"{path.stem}:"), sys.modules.keys() - loaded)
+            code.note_imported(code.fingerprint(f"{path.stem}:"), sys.modules.keys() - _from_before)
         return modules
     finally:
         for catalogue, entries in before:
@@ -43,24 +45,39 @@ def load(paths: Sequence[Path], catalogues: Iterable[MutableMapping[str, Any]]) 
                     _undo.callback(catalogue.pop, name, None)
 
 
-def _import(path: Path, loaded: set[str]) -> ModuleType:
+def reach_file(path: Path, noun: str = "the file") -> str:
+    """Make a Python file importable, as it now stands, until the next grid. Returns its module's name."""
     if not path.is_file():
-        raise InputError(f"plugin {path} does not exist")
+        raise InputError(f"{noun} {path} does not exist")
     if path.suffix != ".py" or not path.stem.isidentifier():
-        raise InputError(f"plugin {path.name} needs a name that Python can import, such as my_attack.py")
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-        watching.added_to_path.add(str(path.parent))
-        code.forget()
+        raise InputError(f"{noun} {path.name} needs a name that Python can import, such as my_attack.py")
+    _add_to_path(str(path.parent))
     taken = find_spec(path.stem)
     if taken and Path(taken.origin or "").resolve() != path.resolve():
-        raise InputError(f"plugin {path.name} has the name of another module, {taken.origin}; rename it")
+        raise InputError(f"{noun} {path.name} has the name of another module, {taken.origin}; rename it")
+    reach_module(path.stem, str(path.parent))
+    return path.stem
+
+
+def reach_module(name: str, folder: str) -> None:
+    """The same for a module that is installed, or lies in a folder."""
+    _add_to_path(folder)
+    code.unload(code.fingerprint(f"{name}:").users_modules & _from_before)
+    _from_before.intersection_update(sys.modules)
+
+
+def _add_to_path(folder: str) -> None:
+    if folder not in sys.path:
+        sys.path.append(folder)
+        watching.added_to_path.add(folder)
+        code.reread()
+
+
+def _import(path: Path) -> ModuleType:
+    name = reach_file(path, "plugin")
     try:
-        own = code.fingerprint(f"{path.stem}:").users_modules
-        code.unload(own & loaded)
-        loaded -= own - sys.modules.keys()
-        with watching.watching(own):
-            return importlib.import_module(path.stem)
+        with watching.watching(code.fingerprint(f"{name}:").users_modules):
+            return importlib.import_module(name)
     except (Exception, SystemExit) as error:
         raise InputError(f"plugin {path.name} failed: {describe(error)}") from error
 

@@ -1,13 +1,15 @@
 """How a study wires columns to functions. Nothing here runs them: it only says which cells a grid has."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from amc_sweep.core.code import fingerprint
-from amc_sweep.core.nodes import Artifact, Bound, Effort, Group, Stage, Warm
+from amc_sweep.core.code import Code, fingerprint
+from amc_sweep.core.nodes import Artifact, Bound, Effort, Group, Refusal, Stage, Warm
 from amc_sweep.wiring.columns import Column, Value, as_column, each
 
 _UNKNOWN = Effort()
@@ -24,9 +26,9 @@ class Table:
     groups: Column
     columns: list[Column]
 
-    @property
-    def dims(self) -> set[str]:
-        return {str(dim) for column in (self.groups, *self.columns) for dim in column.dims}
+    def points(self, sizes: Mapping[str, int]) -> int:
+        """At how many it has a row, in a grid whose axes have these sizes."""
+        return math.prod(sizes[str(dim)] for dim in {dim for own in (self.groups, *self.columns) for dim in own.dims})
 
 
 class ArtifactStage(Stage):
@@ -87,6 +89,11 @@ def warm(code: Value, /, **arguments: Value) -> Column:
     It is never stored, and must not be changed by the stages that receive it. `code` is as for `bind`.
     """
     return _calls(Warm, code, arguments)
+
+
+def refusal(message: Value, parameter: str | None = None) -> Column:
+    """An argument that cannot be had. If a variable turns out to need it, the grid is refused at `parameter`'s line."""
+    return each(lambda message: Refusal(Code("", ()), {"message": message, "parameter": parameter}), message)
 
 
 def _calls(kind: type[Bound | Warm], code: Value, arguments: dict[str, Value]) -> Column:

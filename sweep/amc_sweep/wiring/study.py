@@ -12,6 +12,7 @@ from amc_sweep.core.errors import UnknownStudy, unknown
 from amc_sweep.wiring import plugins
 from amc_sweep.wiring.columns import Value
 from amc_sweep.wiring.parameters import Parameter, flatten
+from amc_sweep.wiring.sections import Section
 from amc_sweep.wiring.stages import Table
 
 STATUS = "status"
@@ -50,6 +51,7 @@ class Study:
         wire: Takes the grid's `Settings`, wires them to stages, and returns the result's variables by name.
         starter: The settings that `sweep init` writes, as YAML.
         figures: The "module:function" that takes the result and yields its standard charts.
+        sections: The kinds of named entry that its grids can declare.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Study:
     wire: Callable[[Any], Mapping[str, Variable]]
     starter: Mapping[str, str] = dataclasses.field(default_factory=dict)
     figures: str | None = None
+    sections: Sequence[Section] = ()
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:

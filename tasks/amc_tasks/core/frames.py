@@ -41,6 +41,7 @@ class Frames:
         classes: The classes' names.
         margin: Samples at each end.
         message: What they carry. None for recorded or noisy frames.
+        clusters: A number for each, (N,). Frames that were cut from one annotation or capture share one.
     """
 
     bursts: Samples
@@ -48,6 +49,7 @@ class Frames:
     classes: tuple[str, ...]
     margin: int = 0
     message: Message | None = None
+    clusters: NDArray[np.intp] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -80,7 +82,8 @@ class Frames:
 
     def select(self, rows: NDArray[Any] | slice) -> Self:
         message = self.message and self.message.select(rows)
-        return replace(self, bursts=self.bursts[rows], labels=self.labels[rows], message=message)
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return replace(self, bursts=self.bursts[rows], labels=self.labels[rows], message=message, clusters=clusters)
 
     def blocks(self) -> Iterator[tuple[str, int, slice]]:
         """The class, number and rows of each run of frames that share their random streams."""
@@ -129,11 +132,14 @@ def assemble(
                 counts[label] += len(block)
             if len(rows) and "symbols" in part:
                 constellations[name] = part["points"].copy()
-                for field in ("symbols", "timings", "carriers"):
-                    fields[field].append(part[field][rows])
+            for field in part.keys() & {"symbols", "timings", "carriers", "clusters"}:
+                fields[field].append(part[field][rows])
     carried = {field: np.concatenate(arrays) for field, arrays in fields.items()}
+    clusters = carried.pop("clusters", None)
     message = Message(**carried, constellations=constellations) if carried else None
-    return Frames(bursts[: counts.sum()], np.repeat(np.arange(len(classes)), counts), classes, margin, message)
+    return Frames(
+        bursts[: counts.sum()], np.repeat(np.arange(len(classes)), counts), classes, margin, message, clusters
+    )
 
 
 def _treated(bursts: Samples, width: int, unit_power: bool, scale: Arrays | None) -> Samples:

@@ -14,6 +14,7 @@ from amc_tasks.eavesdropper.parameters import PARAMETERS, RECIPE, SYNTHETIC
 from amc_tasks.wiring.channels import ChosenChannel
 from amc_tasks.wiring.classifiers import Trainer
 from amc_tasks.wiring.scoring import Scoring
+from amc_tasks.wiring.sections import SECTIONS
 from amc_tasks.wiring.sources import Sources
 
 _HERE = "amc_tasks.eavesdropper"
@@ -110,6 +111,7 @@ STUDY = Study(
     PARAMETERS,
     wire,
     figures="amc_tasks.eavesdropper.figures:draw",
+    sections=SECTIONS,
     starter={
         "attack": "[none, noise, fgsm, rtgaf]",
         "tx_power_db": "{start: 0, stop: 20, step: 4}",

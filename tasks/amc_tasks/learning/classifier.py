@@ -90,9 +90,12 @@ class Classifier(Decider):
     def __init__(self, network: Callable[[int, int], Network], weights: Arrays, precision: str) -> None:
         self.device, length = assigned_device(), int(weights["frame_length"])
         self.network = with_weights(network, weights).to(self.device)
+        self._prepare(length, precision)
+
+    def _prepare(self, length: int, precision: str) -> None:
         self.batch_size = _batch_size(self.network, length, self.device)
         self._arithmetic = Arithmetic.of(self.device, precision)
-        self._differentiable = self._arithmetic.prepare(deepcopy(self.network))
+        self._differentiable = self.network if precision == "fp32" else self._arithmetic.prepare(deepcopy(self.network))
         self._paths = self._inference_paths(length)
         self.precisions = tuple(reversed(self._paths))
 

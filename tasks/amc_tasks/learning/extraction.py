@@ -4,7 +4,7 @@ import io
 import json
 import pkgutil
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from amc_sweep import Arrays, InputError
 from amc_sweep.core.errors import describe
 from amc_sweep.core.stored_code import importing_from
 from amc_sweep.planning.artifacts import Kept
+from amc_tasks.learning.own.files import DESCRIPTION
 from amc_tasks.models.network import Network, with_weights
 
 FORMAT_VERSION = 1
@@ -68,10 +69,10 @@ def program(kept: Kept, trust: bool) -> bytes:
         raise InputError(describe(error)) from error
 
 
-def _description(kept: Kept) -> str:
+def _description(kept: Kept, parts: Sequence[str] = ("coordinates", "recipe", "sources")) -> str:
     assert kept.about
     classes = {"classes": kept.arrays["classes"].tolist()} if "classes" in kept.arrays else {}
-    about = {name: kept.about[name] for name in ("coordinates", "recipe", "sources")}
+    about = {name: kept.about[name] for name in parts}
     return json.dumps({"format_version": FORMAT_VERSION, **classes, **about}, indent=2)
 
 
@@ -107,5 +108,5 @@ def _exported(kept: Kept, network: Network) -> bytes:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The tensor attributes .*_flat_weights")  # PyTorch's own LSTM
         exported = torch.export.export(_OnReals(network).eval(), (example,), dynamic_shapes=any_batch)
-    torch.export.save(exported, file := io.BytesIO())
+    torch.export.save(exported, file := io.BytesIO(), extra_files={DESCRIPTION: _description(kept, ("recipe",))})
     return file.getvalue()

@@ -70,6 +70,20 @@ MODELS: dict[str, Option] = {
     "rnn": _model("rnn", "an LSTM of 75 units, then 128 dense ones", 0.0, 2**12, Pace(430, 400, 100)),
     "crnn": _model("crnn", "convolutions of 128 and 64 maps, then an LSTM of 32", 0.0, 2**12, Pace(450, 330, 120)),
     "resnet": _model("resnet", "residual stacks of 32 maps, then two dense layers", 0.2, 2**12, Pace(280, 170, 70)),
+    "vtcnn2": _model("vtcnn2", "convolutions of 256 and 80 maps, then 256 units", 0.5, 2**11, Pace(1500, 800, 350)),
+    "lstm2": Model(
+        "amc_tasks.models.lstm2:build",
+        "two LSTMs of 128, on amplitude and phase",
+        (),
+        2**11,
+        pace=Pace(2300, 1800, 600),
+    ),
+    "awn": Model(
+        "amc_tasks.models.awn:build",
+        "two convolutions of 64 maps, a learnt wavelet step and attention",
+        (DROPOUT.with_default(0.5),),
+        pace=Pace(600, 400, 200),
+    ),
     "mcldnn": _model(
         "mcldnn", "convolutions on IQ, I and Q, then two LSTMs of 128", 0.5, 2**11, Pace(3600, 2700, 1000)
     ),

@@ -50,6 +50,17 @@ class Dense(_Rectified):
         return active * self.mask(active, 1 / (1 - self.dropout)) if self.is_dropping else active
 
 
+class SeluDense(_Rectified):
+    """The same, with SELU in the place of ReLU."""
+
+    def __init__(self, inputs: int, units: int, dropout: float = 0.0) -> None:
+        super().__init__(torch.empty(units, inputs), dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        active = functional.selu(functional.linear(x.flatten(1), self.weight, self.bias))
+        return active * self.mask(active, 1 / (1 - self.dropout)) if self.is_dropping else active
+
+
 class Conv(_Rectified):
     """A convolution over time. It is unpadded unless `same` is set."""
 

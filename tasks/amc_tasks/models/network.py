@@ -46,6 +46,8 @@ class Network(nn.Module):
             power = 2 * torch.view_as_real(frames).square().mean((1, 2))
             # A power that overflows must give NaN, and not a frame of zeros that looks valid.
             frames = frames * (power.clamp_min(1e-36).rsqrt() + 0 * power)[:, None]
+        if self.scaling == "radioml":
+            frames = frames / frames.abs().sum(1, keepdim=True)
         return torch.view_as_real(torch.fft.fft(frames) if self.features == "dft" else frames) * self.scale
 
     def classify(self, features: Tensor) -> Tensor:

@@ -1,28 +1,37 @@
-"""The layout that npz, HDF5 and MATLAB files share: arrays named X, y, snr and classes."""
+"""Arrays that may still be on disk, and the named ones that a file holds."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Self
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from amc_sweep import InputError
-from amc_tasks.recordings.names import canonical
-from amc_tasks.recordings.recording import BLOCK_BYTES, Recording, Rows, Take, runs
-
-_SPELLINGS = {"X": ["x"], "y": ["y"], "snr": ["snr", "snrs", "snr_db", "z"], "classes": ["classes"]}
+from amc_tasks.recordings.recording import BLOCK_BYTES, Rows, Take, runs
 
 
 @dataclass(frozen=True)
 class FileArray:
-    """An array that may still be on disk, read along its first axis."""
+    """It is read along its first axis."""
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     take: Take
+
+    @classmethod
+    def of_capture(cls, count: int, samples: Callable[[int, int], NDArray[Any]]) -> Self:
+        """One long row of complex samples, of which `samples(start, stop)` reads a stretch."""
+
+        def take(rows: Rows) -> Iterator[NDArray[Any]]:
+            for run in runs(rows * 8 // BLOCK_BYTES):
+                yield samples(first := rows[run.start], rows[run.stop - 1] + 1)[rows[run] - first]
+
+        return cls((count,), np.dtype(np.complex64), take)
 
     def blocks(self) -> Iterator[NDArray[Any]]:
         return self.take(np.arange(self.shape[0]))
@@ -33,6 +42,19 @@ class FileArray:
         return np.concatenate(list(self.blocks())).ravel()
 
 
+@dataclass(frozen=True)
+class Contents:
+    """A file's arrays. `load` also takes names that are not listed, if the format has a use for them."""
+
+    names: Sequence[str]
+    load: Callable[[str], FileArray]
+    from_one: bool = False  # its class numbers may count from 1, as MATLAB's do
+
+    @classmethod
+    def only(cls, frames: FileArray) -> Self:
+        return cls(["X"], {"X": frames}.__getitem__)
+
+
 def rows_in(size_bytes: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
     """How many rows of an array fit in `size_bytes`; at least one."""
     return max(1, size_bytes // max(1, math.prod(shape[1:]) * dtype.itemsize))
@@ -41,139 +63,72 @@ def rows_in(size_bytes: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> in
 def in_memory(array: NDArray[Any]) -> FileArray:
     array = np.atleast_1d(array)
     step = rows_in(BLOCK_BYTES, array.shape, array.dtype)
+    if len(array) <= step:
+        return FileArray(array.shape, array.dtype, lambda rows: iter([array[rows]]))
     return FileArray(array.shape, array.dtype, lambda rows: (array[rows[run]] for run in runs(rows // step)))
 
 
-def find_arrays(path: Path, names: Collection[str], load: Callable[[str], FileArray]) -> dict[str, FileArray]:
-    """Those of X, y, snr and classes that are among `names`, in any case. The first two must be."""
-    arrays = {}
-    for role, spellings in _SPELLINGS.items():
-        found = [name for name in names if name.lower() in spellings]
-        if len(found) > 1:
-            raise InputError(f"{path}: {' and '.join(found)} could each be {role}; keep one of them")
-        if found:
-            arrays[role] = load(found[0])
-    if missing := [what for role, what in (("X", "frames"), ("y", "labels")) if role not in arrays]:
+def joined(path: Path, parts: Sequence[FileArray]) -> FileArray:
+    """One after another, along their first axis."""
+    if len({(part.shape[1:], part.dtype.kind) for part in parts}) > 1:
+        raise InputError(f"{path}: its arrays differ in frame shape or type; save them all alike")
+    return FileArray(
+        (sum(part.shape[0] for part in parts), *parts[0].shape[1:]),
+        parts[0].dtype,
+        in_turn([(part.shape[0], part.take) for part in parts]),
+    )
+
+
+def in_turn(parts: Sequence[tuple[int, Take]]) -> Take:
+    """Reads from several sources, each with so many rows, as if they were one."""
+    starts = np.cumsum([0, *(count for count, _ in parts)])
+
+    def take(rows: Rows) -> Iterator[NDArray[Any]]:
+        owners = np.searchsorted(starts, rows, side="right") - 1
+        for run in runs(owners):
+            yield from parts[owners[run.start]][1](rows[run] - starts[owners[run.start]])
+
+    return take
+
+
+def streamed(
+    path: Path, name: str, opened: Callable[[], AbstractContextManager[IO[bytes]]], can_seek: bool = False
+) -> FileArray:
+    """An array in NumPy's format. `numpy.load` would hold all of it in memory."""
+    with opened() as stream:
+        read_header = npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
+        shape, fortran_order, dtype = read_header(stream)
+        header_bytes = stream.tell()
+    if dtype.hasobject:
         raise InputError(
-            f"{path}: no {' or '.join(missing)} found among its arrays ({', '.join(names) or 'none'}); "
-            "save the frames as X and the class of each as y"
+            f"{path}: {name} is an object array, and unpickling it could run code; "
+            f"save it as numbers or text, such as {name}.astype(str)"
         )
-    return arrays
+    shape = shape or (1,)
+
+    def slabs(stream: IO[bytes], shape: tuple[int, ...], rows: Rows | None) -> Iterator[tuple[int, NDArray[Any]]]:
+        """With their first rows. An archive's are all read, which has zipfile verify its checksum."""
+        step, row_bytes = rows_in(BLOCK_BYTES, shape, dtype), math.prod(shape[1:]) * dtype.itemsize
+        for start in range(0, shape[0], step) if rows is None else np.unique(rows // step) * step:
+            stream.seek(header_bytes + start * row_bytes)
+            count = min(step, shape[0] - start)
+            yield start, np.frombuffer(stream.read(count * row_bytes), dtype).reshape(count, *shape[1:])
+
+    def take(rows: Rows) -> Iterator[NDArray[Any]]:
+        with opened() as stream:
+            if fortran_order:  # each sample's values for all the frames lie together
+                lines = slabs(stream, (math.prod(shape[1:]), shape[0]), None)
+                yield np.concatenate([slab[:, rows] for _, slab in lines]).reshape(*shape[:0:-1], -1).T
+                return
+            for start, slab in slabs(stream, shape, rows if can_seek else None):
+                low, high = np.searchsorted(rows, [start, start + len(slab)])
+                yield slab[rows[low:high] - start]
+
+    return FileArray(shape, dtype, take)
 
 
 def not_plain_matlab(path: Path, variable: str) -> InputError:
     return InputError(
         f"{path}: {variable} is not a numeric array, a char array or a cell array of names; "
-        "convert string and categorical arrays with cellstr(), and save only X, y, snr and classes"
+        "convert string and categorical arrays with cellstr(), or take the classes from the files' names"
     )
-
-
-def from_arrays(
-    path: Path, format: str, arrays: dict[str, FileArray], frame_length: int | None, *, from_one: bool = False
-) -> Recording:
-    """Check the arrays against each other and read the labels. `from_one`: y may count classes from 1."""
-    frames = arrays["X"]
-    stored_length = _stored_length(path, frames)
-    length = frame_length or stored_length
-    if length > stored_length:
-        raise InputError(
-            f"{path}: its frames have {stored_length} samples, not {length}; "
-            f"use a frame length of at most {stored_length}"
-        )
-
-    def take(rows: Rows) -> Iterator[NDArray[Any]]:
-        return (_as_complex(block, length) for block in frames.take(rows))
-
-    count = frames.shape[0]
-    modulation = _modulation(path, arrays, from_one)
-    snr_db = _snr_db(path, arrays.get("snr", in_memory(np.array(np.nan))), count)
-    return Recording(path, format, modulation, snr_db, np.arange(count), length, take)
-
-
-def _stored_length(path: Path, frames: FileArray) -> int:
-    match frames.dtype.kind, frames.shape:
-        case _, shape if 0 in shape:
-            fault = "is empty"
-        case "f" | "i", (_, 2, 2):
-            fault = "is ambiguous, since either axis could hold I and Q"
-        case ("c", (_, length)) | ("f" | "i", (_, 2, length) | (_, length, 2)):
-            return length
-        case _:
-            fault = "is not IQ frames"
-    raise InputError(
-        f"{path}: X, {frames.dtype} of shape {frames.shape}, {fault}; "
-        "save it as complex (N, L), or as signed real (N, 2, L) or (N, L, 2)"
-    )
-
-
-def _as_complex(block: NDArray[Any], length: int) -> NDArray[Any]:
-    if block.ndim == 2:
-        return block[:, :length]
-    pairs = block.swapaxes(1, 2) if block.shape[1] == 2 else block
-    return np.ascontiguousarray(pairs[:, :length], np.float32).view(np.complex64)[..., 0]
-
-
-def _is_vector(array: FileArray, count: int) -> bool:
-    return array.shape in ((count,), (count, 1), (1, count))
-
-
-def _modulation(path: Path, arrays: dict[str, FileArray], from_one: bool) -> NDArray[np.str_]:
-    labels, count = arrays["y"], arrays["X"].shape[0]
-    classes = arrays["classes"].flat() if "classes" in arrays else None
-    if _is_vector(labels, count):
-        values = labels.flat()
-    elif len(labels.shape) == 2 and labels.shape[0] == count and labels.dtype.kind in "biuf":
-        if classes is not None and len(classes) != labels.shape[1]:
-            raise InputError(f"{path}: y has {labels.shape[1]} columns for {len(classes)} classes; name every column")
-        values, from_one = _hot_columns(path, labels), False
-    else:
-        raise InputError(
-            f"{path}: y has shape {labels.shape}, but X of shape {arrays['X'].shape} holds {count} frames; "
-            "put the frames along the first axis of X, with one label each"
-        )
-    distinct = np.unique(values)
-    names = distinct if distinct.dtype.kind in "SU" else _numbered(path, distinct, classes, from_one)
-    spelt = [canonical(name) for name in names.astype(str)]
-    if "" in spelt:
-        raise InputError(f"{path}: some frames have an empty label; name their class or remove them")
-    return np.array(spelt)[np.searchsorted(distinct, values)]
-
-
-def _hot_columns(path: Path, labels: FileArray) -> Rows:
-    columns, valid = [], []
-    for block in labels.blocks():
-        columns.append(block.argmax(axis=1))
-        valid.append((np.count_nonzero(block, axis=1) == 1) & (block.max(axis=1) == 1))
-    if len(invalid := np.flatnonzero(~np.concatenate(valid))):
-        raise InputError(f"{path}: row {invalid[0]} of y is not one-hot; give each frame exactly one class")
-    return np.concatenate(columns)
-
-
-def _numbered(path: Path, numbers: NDArray[Any], classes: NDArray[Any] | None, from_one: bool) -> NDArray[Any]:
-    """The names of the ascending class `numbers`, which name themselves if there are no `classes`."""
-    if numbers.dtype.kind not in "biuf" or not all(float(number).is_integer() for number in numbers):
-        raise InputError(f"{path}: y holds neither names nor whole numbers; save the class of each frame")
-    numbers = numbers.astype(np.int64)
-    if classes is None:
-        return numbers
-    fitting = [
-        numbers - first
-        for first in ((0, 1) if from_one else (0,))
-        if first <= numbers[0] and numbers[-1] - first < len(classes)
-    ]
-    if len(fitting) != 1:
-        fault = "could count from 0 or from 1 in" if fitting else "does not index"
-        raise InputError(
-            f"{path}: y runs from {numbers[0]} to {numbers[-1]}, which {fault} its {len(classes)} classes; "
-            "save y as names"
-        )
-    names: NDArray[Any] = classes[fitting[0]]
-    return names
-
-
-def _snr_db(path: Path, snr: FileArray, count: int) -> NDArray[np.float64]:
-    if snr.dtype.kind not in "iuf" or not (_is_vector(snr, count) or _is_vector(snr, 1)):
-        raise InputError(
-            f"{path}: snr is {snr.dtype} of shape {snr.shape}; save one number for each of the {count} frames"
-        )
-    return np.full(count, snr.flat(), np.float64)

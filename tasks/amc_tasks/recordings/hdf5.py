@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from amc_tasks.recordings.arrays import FileArray, find_arrays, from_arrays, in_memory, rows_in
-from amc_tasks.recordings.recording import BLOCK_BYTES, Recording, Rows, runs
+from amc_tasks.recordings.arrays import Contents, FileArray, in_memory, rows_in
+from amc_tasks.recordings.recording import BLOCK_BYTES, Rows, runs
 
 FORMAT = "HDF5"
 
@@ -20,19 +20,61 @@ RADIOML_2018_CLASSES = (
     *("AM-SSB-WC", "AM-SSB-SC", "AM-DSB-WC", "AM-DSB-SC", "FM", "GMSK", "OQPSK"),
 )
 
+_RADIOML_SHAPES = ((1024, 2), (len(RADIOML_2018_CLASSES),))
 _SEEK_BYTES = 1 << 18  # reading through a gap of this size costs about as much as another call
 _LARGEST_SLAB_BYTES = 1 << 28
 
 
-def load(path: Path, frame_length: int | None) -> Recording:
+def contents(path: Path) -> Contents:
+    """The datasets and the file's attributes. The numbered members of a group go by a name with `*` in it."""
     with opened(path) as file:
-        names = [name for name in file if isinstance(file[name], h5py.Dataset)]
-        arrays = find_arrays(path, names, lambda name: stored(path, file[name]))
-    radioml_shape = (arrays["X"].shape[0], len(RADIOML_2018_CLASSES))
-    if {"X", "Y", "Z"} <= set(names) and arrays["y"].shape == radioml_shape and "classes" not in arrays:
-        arrays["classes"] = in_memory(np.array(RADIOML_2018_CLASSES))
-        return from_arrays(path, "RadioML 2018 HDF5", arrays, frame_length)
-    return from_arrays(path, FORMAT, arrays, frame_length)
+        names, attributes = list(_names(file, "")), dict(file.attrs)
+        is_radioml = sorted(names) == ["X", "Y", "Z"] and (file["X"].shape[1:], file["Y"].shape[1:]) == _RADIOML_SHAPES
+    if is_radioml and not any(np.size(own) == len(RADIOML_2018_CLASSES) for own in attributes.values()):
+        attributes["classes"] = RADIOML_2018_CLASSES
+
+    def load(name: str) -> FileArray:
+        if name not in names:
+            return in_memory(_plain(attributes[name]))
+        with opened(path) as file:
+            return _members(path, file, name) if "*" in name else stored(path, file[name])
+
+    return Contents([*names, *(name for name in attributes if name not in names)], load)
+
+
+def _names(group: h5py.Group, prefix: str) -> Iterator[str]:
+    keys = list(group)
+    is_numbered = bool(prefix) and "*" not in prefix and len(keys) > 1 and all(map(str.isdigit, keys))
+    for key in keys[:1] if is_numbered else keys:
+        name, node = prefix + ("*" if is_numbered else key), group[key]
+        yield from _names(node, f"{name}/") if isinstance(node, h5py.Group) else [name]
+        yield from (f"{name}/{attribute}" for attribute in (node.attrs if is_numbered else ()))
+
+
+def _members(path: Path, file: h5py.File, name: str) -> FileArray:
+    """A row for each member. As in TorchSig's files, a group `index` lists those that are frames."""
+    group, _, rest = name.partition("*")
+    is_indexed = "index" in file and group != "index/"
+    numbered = sorted(file["index" if is_indexed else group], key=int)
+    keys = [str(_plain(file["index"][key][()]).item()) for key in numbered] if is_indexed else numbered
+
+    def member(file: h5py.File, key: str) -> NDArray[Any]:
+        is_attribute = group + key + rest not in file
+        return _plain(file[group + key].attrs[rest[1:]] if is_attribute else file[group + key + rest][()])
+
+    def take(rows: Rows) -> Iterator[NDArray[Any]]:
+        with opened(path) as file:
+            for run in runs(rows // rows_in(BLOCK_BYTES, shape, first.dtype)):
+                yield np.stack([member(file, keys[row]) for row in rows[run]])
+
+    first = member(file, keys[0])
+    shape = (len(keys), *first.shape)
+    return FileArray(shape, first.dtype, take)
+
+
+def _plain(value: Any) -> NDArray[Any]:
+    array = np.asarray(value)
+    return np.array(array.tolist()).astype(str) if array.dtype.kind in "OS" else array
 
 
 def opened(path: Path) -> h5py.File:

@@ -6,21 +6,17 @@ from typing import Any
 import numpy as np
 import scipy.io
 
-from amc_tasks.recordings.arrays import FileArray, find_arrays, from_arrays, in_memory, not_plain_matlab
-from amc_tasks.recordings.recording import Recording
+from amc_tasks.recordings.arrays import Contents, FileArray, in_memory, not_plain_matlab
 
 FORMAT = "MATLAB v5"
 
 
-def load(path: Path, frame_length: int | None) -> Recording:
+def contents(path: Path) -> Contents:
     with path.open("rb") as file:
         variables = scipy.io.loadmat(file)
-    # SciPy loses the name of a string or categorical array, so it can only be reported in general.
-    if any(isinstance(value, scipy.io.matlab.MatlabOpaque) for value in variables.values()):
-        raise not_plain_matlab(path, "one of its variables")
-    names = [name for name in variables if not name.startswith("__")]
-    arrays = find_arrays(path, names, lambda name: _variable(path, name, variables[name]))
-    return from_arrays(path, FORMAT, arrays, frame_length, from_one=True)
+    # SciPy loses the name of a string or categorical array, and calls it None.
+    names = ["a string or categorical array" if name == "None" else name for name in variables if name[:2] != "__"]
+    return Contents(names, lambda name: _variable(path, name, variables.get(name)), from_one=True)
 
 
 def _variable(path: Path, name: str, value: Any) -> FileArray:

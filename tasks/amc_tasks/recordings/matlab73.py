@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_tasks.recordings import hdf5
-from amc_tasks.recordings.arrays import FileArray, find_arrays, from_arrays, in_memory, not_plain_matlab
-from amc_tasks.recordings.recording import Recording
+from amc_tasks.recordings.arrays import Contents, FileArray, in_memory, not_plain_matlab
 
 FORMAT = "MATLAB v7.3"
 
 
-def load(path: Path, frame_length: int | None) -> Recording:
+def contents(path: Path) -> Contents:
+    def load(name: str) -> FileArray:
+        with hdf5.opened(path) as file:
+            return _variable(path, name, file[name])
+
     with hdf5.opened(path) as file:
-        names = [name for name in file if not name.startswith("#")]
-        arrays = find_arrays(path, names, lambda name: _variable(path, name, file[name]))
-    return from_arrays(path, FORMAT, arrays, frame_length, from_one=True)
+        return Contents([name for name in file if not name.startswith("#")], load, from_one=True)
 
 
 def _variable(path: Path, name: str, node: h5py.Dataset | h5py.Group) -> FileArray:

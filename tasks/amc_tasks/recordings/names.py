@@ -5,7 +5,9 @@ import re
 _SEPARATORS = re.compile(r"[-_\s]")
 _FAMILY = "(QAM|PAM|PSK|APSK|ASK|FSK)"
 _ANALOGUE = ("AM-DSB", "AM-SSB", "AM-DSB-SC", "AM-DSB-WC", "AM-SSB-SC", "AM-SSB-WC")
-_SPELLINGS = {"2PSK": "BPSK", "4PSK": "QPSK"} | {name.replace("-", ""): name for name in _ANALOGUE}
+_SPELLINGS = {"2PSK": "BPSK", "4PSK": "QPSK", "DSBAM": "AM-DSB", "SSBAM": "AM-SSB", "BFM": "WBFM"} | {
+    name.replace("-", ""): name for name in _ANALOGUE
+}
 
 
 def canonical(name: str) -> str:

@@ -6,6 +6,7 @@ other name is refused. The stand-ins keep the pickle's own strings, so the sampl
 
 import math
 import pickle
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -14,9 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import InputError
-from amc_tasks.recordings.arrays import FileArray, from_arrays, in_memory
+from amc_tasks.recordings.arrays import Contents, FileArray, in_memory, joined
 from amc_tasks.recordings.names import canonical
-from amc_tasks.recordings.recording import Recording, Rows, runs
 
 FORMAT = "RadioML pickle"
 
@@ -86,37 +86,35 @@ class _Unpickler(pickle.Unpickler):
 
 class _Cell(NamedTuple):
     modulation: str
-    snr_db: float
+    tag: float | str  # its SNR or, as in MIGOU-MOD, where it was recorded
     shape: tuple[int, ...]
     frames: _Array
 
 
-def load(path: Path, frame_length: int | None) -> Recording:
+def contents(path: Path) -> Contents:
     # Sorted, so that a row number means the same frame however the dict was ordered.
-    cells = sorted(_cells(path), key=lambda cell: (cell.modulation, cell.snr_db))
-    layouts = {(cell.shape[1:], cell.frames.dtype.kind) for cell in cells}
-    if len(layouts) > 1:
-        raise InputError(f"{path}: its arrays differ in frame shape or type; save them all alike")
+    cells = sorted(_cells(path), key=lambda cell: (cell.modulation, isinstance(cell.tag, str), cell.tag))
     counts = [cell.shape[0] for cell in cells]
-    starts = np.cumsum([0, *counts])
 
-    def take(rows: Rows) -> Iterator[NDArray[Any]]:
-        owners = np.searchsorted(starts, rows, side="right") - 1
-        for run in runs(owners):
-            owner = owners[run.start]
-            yield cells[owner].frames.values()[rows[run] - starts[owner]]
+    def frames(cell: _Cell) -> FileArray:
+        return FileArray(cell.shape, cell.frames.dtype, lambda rows: iter([cell.frames.values()[rows]]))
 
     arrays = {
-        "X": FileArray((sum(counts), *cells[0].shape[1:]), cells[0].frames.dtype, take),
+        "X": joined(path, list(map(frames, cells))),
         "y": in_memory(np.repeat([cell.modulation for cell in cells], counts)),
-        "snr": in_memory(np.repeat([cell.snr_db for cell in cells], counts)),
+        "tag" if isinstance(cells[0].tag, str) else "snr": in_memory(np.repeat([cell.tag for cell in cells], counts)),
     }
-    return from_arrays(path, FORMAT, arrays, frame_length)
+    return Contents(list(arrays), arrays.__getitem__)
 
 
 def _cells(path: Path) -> Iterator[_Cell]:
     try:
         with path.open("rb") as file:
+            if re.search(rb"^(\(dp\d+|cnumpy[\w.]*)\r\n|cnumpy[\w.]*\r\n", file.peek(512)[:512]):
+                raise InputError(
+                    f"{path}: this pickle's line ends were changed to CRLF, as by Git on Windows or a copy as text; "
+                    "fetch it again as a binary file, or convert it with dos2unix"
+                )
             content = _Unpickler(file).load()
     except _Refused as refusal:
         raise InputError(
@@ -128,8 +126,13 @@ def _cells(path: Path) -> Iterator[_Cell]:
         raise not_radioml
     for entry in content.items():
         match entry:
-            case (str() | bytes() as name, int() | float() as snr_db), _Array(shape=[_, *_]) as frames:
+            case (str() | bytes() as name, int() | float() | str() | bytes() as tag), _Array(shape=[_, *_]) as frames:
                 text = name.decode("latin-1") if isinstance(name, bytes) else name
-                yield _Cell(canonical(text), snr_db, frames.values().shape, frames)
+                yield _Cell(
+                    canonical(text),
+                    tag.decode("latin-1") if isinstance(tag, bytes) else tag,
+                    frames.values().shape,
+                    frames,
+                )
             case _:
                 raise not_radioml

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from amc_sweep import InputError
+from amc_tasks.recordings.overlap import common_hop
 
 Rows = NDArray[np.intp]
 Take = Callable[[Rows], Iterator[NDArray[Any]]]
 """Yields the rows asked for, a block at a time. They ascend, may repeat, and are never none."""
 
 BLOCK_BYTES = 1 << 22
+IMPLAUSIBLE_MAGNITUDE = 1e12  # of a sample: its bytes were read as the wrong type
+_PAIRS_COMPARED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +33,30 @@ class Recording:
     group: NDArray[np.intp]  # (N,) frames of one group must share a split
     frame_length: int
     take: Take = field(repr=False)  # complex frames of `frame_length` samples
+    split: NDArray[np.str_] | None = None  # (N,) "train", "validation" or "test", if the set came split
+    unread: tuple[str, ...] = ()  # if it has no SNR labels: the arrays that could be those
 
     def __len__(self) -> int:
         return len(self.modulation)
 
-    def read(self, rows: ArrayLike) -> NDArray[np.complex64]:
+    @cached_property
+    def has_grid_of_labels(self) -> bool:
+        """Whether every class has the same SNR labels."""
+        labels = [np.unique(self.snr_db[self.modulation == name]) for name in np.unique(self.modulation)]
+        return all(np.array_equal(own, labels[0], equal_nan=True) for own in labels)
+
+    @cached_property
+    def overlapping_neighbours(self) -> int:
+        """With how many of the frames after it each one shares samples, judged on a few pairs of each class."""
+        is_pair = (self.modulation[1:] == self.modulation[:-1]) & (self.group[1:] != self.group[:-1])
+        if not len(rows := np.flatnonzero(is_pair)):
+            return 0
+        rows = rows[:: -(-len(rows) // _PAIRS_COMPARED)]
+        frames = self.read(np.concatenate([rows, rows + 1]), checked=False)
+        hop = common_hop(*np.split(np.nan_to_num(frames, posinf=0, neginf=0), 2))
+        return -(-self.frame_length // hop) - 1 if hop else 0
+
+    def read(self, rows: ArrayLike, checked: bool = True) -> NDArray[np.complex64]:
         """Read frames by row number, in any order, as (len(rows), frame_length) at the file's scale.
 
         Ask for all the rows at once: some formats pass over the whole file for each call.
@@ -52,7 +75,8 @@ class Recording:
                 unfilled = unfilled[len(block) :]
             if len(unfilled):
                 raise EOFError("frames are missing")
-        self._refuse_unusable(rows, frames)
+        if checked:
+            self._refuse_unusable(rows, frames)
         return frames
 
     def _refuse_unusable(self, rows: NDArray[Any], frames: NDArray[np.complex64]) -> None:

@@ -1,7 +1,6 @@
 """Picks a study's frames from a recording, and splits them so that no test frame is ever trained on."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +11,10 @@ from amc_tasks.core.frames import Samples
 from amc_tasks.core.randomness import rng
 from amc_tasks.core.units import mean_power
 from amc_tasks.recordings.recording import Recording, Rows
+from amc_tasks.recordings.splitting import splits_of, stretches_of
 
 Range = tuple[float, float]
 
-# Dealt round and round: 70/15/15, with every split reached by the third card.
-_DEAL = np.array(["train", "test", "validation", *["train"] * 4] * 3)[:20]
 _SIGNATURE_SIZE = 16
 _SAME_FRAME_DISTANCE = 0.03  # between unit-norm frames: covers a copy stored with 8 bits
 _SAMPLES_AT_ONCE = 2**24
@@ -34,6 +32,12 @@ def summarise(recording: Recording, classes: tuple[str, ...] | None, snr_db: Ran
         raise InputError(f"{recording.path} has {span}; say which to keep, as `{setting}: [low, high]`", "data")
     if snr_db and not len(labels) and setting == "test_snr_db":
         raise InputError(f"{recording.path} has {span}, so test_snr_db cannot select from it", setting)
+    if snr_db and not len(labels) and recording.unread:
+        raise InputError(
+            f"{recording.path} has {span} for {setting} to select by. If {' or '.join(recording.unread)} holds them, "
+            f"say `snr: {recording.unread[0]}` in an entry of `datasets`; if not, say `snr: none`",
+            setting,
+        )
     sample, largest = [], 0
     for name in classes or held:
         rows = _rows_of(recording, name, snr_db)
@@ -46,6 +50,7 @@ def summarise(recording: Recording, classes: tuple[str, ...] | None, snr_db: Ran
     return {
         "classes": np.array(classes or held),
         "frame_length": np.array(recording.frame_length),
+        "has_labels": np.array(len(labels) > 0),
         "largest_class": np.array(largest),
         "frame_norm": np.sqrt(np.median(mean_power(frames, axis=1)) * recording.frame_length),
     }
@@ -61,12 +66,14 @@ def select(
     avoid: Sequence[Arrays],
 ) -> Arrays:
     """At most `count` frames a class from one split, or from all, less those that `avoid` also holds."""
-    chosen = []
+    chosen, clusters = [], recording.group.copy()
     for name in classes:
         rows = _rows_of(recording, name, snr_db)
         everywhere = np.flatnonzero(recording.modulation == name)
         if split:
-            rows = rows[_splits(recording, everywhere, name, seed)[np.searchsorted(everywhere, rows)] == split]
+            for stretch in stretches_of(recording, everywhere):  # a lone capture's frames are all that can vary
+                clusters[everywhere[stretch]] = -1 - everywhere[stretch]
+            rows = rows[splits_of(recording, everywhere, name, seed)[np.searchsorted(everywhere, rows)] == split]
         luck = rng(seed, "order", name).random(len(everywhere))[np.searchsorted(everywhere, rows)]
         chosen.append(rows[np.argsort(luck)][:count])
         if not len(rows):
@@ -81,18 +88,19 @@ def select(
     keep = np.ones(len(rows), bool)
     for other in avoid:
         distances, _ = KDTree(other["signatures"]).query(signatures, distance_upper_bound=_SAME_FRAME_DISTANCE)
-        keep &= ~np.isin(recording.group[rows], recording.group[rows[np.isfinite(distances)]])
+        keep &= ~np.isin(clusters[rows], clusters[rows[np.isfinite(distances)]])
     for name in sorted(set(classes) - set(recording.modulation[rows[keep]].tolist())):
         raise InputError(
             f"{recording.path}: every {split} frame of {name} is both a training and a test frame; "
             "use a test_data that differs from data, and remove copies from the file"
         )
-    return {"bursts": bursts[keep], "modulation": recording.modulation[rows[keep]], "signatures": signatures[keep]}
+    kept = {"modulation": recording.modulation[rows[keep]], "clusters": clusters[rows[keep]]}
+    return {"bursts": bursts[keep], **kept, "signatures": signatures[keep]}
 
 
-def sign(recording: Recording, classes: tuple[str, ...]) -> Arrays:
-    """The signatures of all frames that any cell might test on, for `select` to avoid."""
-    rows = np.concatenate([_rows_of(recording, name, None) for name in classes])
+def sign(recording: Recording, classes: tuple[str, ...], snr_db: Range | None) -> Arrays:
+    """The signatures of the frames that are kept for testing, for `select` to avoid."""
+    rows = np.concatenate([_rows_of(recording, name, snr_db) for name in classes])
     parts = np.array_split(rows, -(-len(rows) * recording.frame_length // _SAMPLES_AT_ONCE))
     return {"signatures": np.concatenate([_signatures(recording.read(part)) for part in parts])}
 
@@ -103,13 +111,6 @@ def _rows_of(recording: Recording, name: str, snr_db: Range | None) -> Rows:
         labels = recording.snr_db.round(4)  # labels stored as float32 are a little off what users type
         wanted &= (snr_db[0] <= labels) & (labels <= snr_db[1])
     return np.flatnonzero(wanted)
-
-
-def _splits(recording: Recording, rows: Rows, name: str, seed: int) -> NDArray[Any]:
-    """Deal a class's groups, label by label, before any filter: no setting moves a frame to another split."""
-    _, first, group_of_row = np.unique(recording.group[rows], return_index=True, return_inverse=True)
-    order = np.lexsort([rng(seed, "split", name).random(len(first)), recording.snr_db[rows[first]]])
-    return np.asarray(_DEAL[np.argsort(order) % len(_DEAL)][group_of_row])
 
 
 def _signatures(frames: Samples) -> NDArray[np.float32]:

@@ -35,10 +35,11 @@ class Member(NamedTuple):
 def resolve(path: Path) -> Path:
     """The path to open: the metadata or archive for a SigMF data file or base name, else `path` itself."""
     if path.suffix == DATA and path.exists():
-        if not path.with_suffix(META).exists():
-            raise InputError(f"{path}: its metadata is missing; put {path.stem}{META} beside it")
-        return path.with_suffix(META)
-    for suffix in ("", META, *_ARCHIVES):
+        for metadata in (path.with_suffix(META), Path(f"{path}{META}")):
+            if metadata.exists():
+                return metadata
+        raise InputError(f"{path}: its metadata is missing; put {path.stem}{META} beside it")
+    for suffix in ("", META, DATA + META, *_ARCHIVES):
         if (candidate := Path(f"{path}{suffix}")).exists():
             return candidate
     raise InputError(f"{path}: no such file or folder; check the path")
@@ -56,13 +57,16 @@ def sources(path: Path) -> list[Path]:
         and not any(part.startswith(".") for part in member.relative_to(path).parts)
     ]
     if not found:
-        raise InputError(f"{path}: this folder holds no SigMF recordings; for another format, name the file")
+        raise InputError(
+            f"{path}: this folder holds no SigMF recordings; for another format, "
+            "name the file, or a pattern of files in an entry of `datasets`"
+        )
     return found
 
 
 def files(source: Path) -> list[Path]:
     """`source`, with its data file if it is metadata."""
-    if not _is_metadata(source):
+    if not is_metadata(source):
         return [source]
     data = source.parent / data_name(source.name, parse(source, source.read_bytes()))
     if not data.is_file():
@@ -71,7 +75,8 @@ def files(source: Path) -> list[Path]:
 
 
 def parse(name: object, text: bytes) -> dict[str, Any]:
-    metadata: dict[str, Any] = json.loads(text)
+    whole = json.loads(text)
+    metadata: dict[str, Any] = whole.get("_metadata", whole)  # as an early version of the sigmf library wrote it
     if "core:datatype" not in metadata.get("global", {}):
         raise InputError(
             f"{name}: not the metadata of a SigMF recording, since it has no global core:datatype; "
@@ -82,14 +87,14 @@ def parse(name: object, text: bytes) -> dict[str, Any]:
 
 def data_name(meta_name: str, metadata: dict[str, Any]) -> str:
     meta = PurePosixPath(meta_name)
-    dataset: str = metadata["global"].get("core:dataset", meta.stem + DATA)
+    dataset: str = metadata["global"].get("core:dataset", meta.stem.removesuffix(DATA) + DATA)
     return posixpath.normpath(meta.parent / dataset)
 
 
 @contextmanager
 def members(source: Path) -> Iterator[dict[str, Member]]:
     """The files of one source, by name."""
-    if _is_metadata(source):
+    if is_metadata(source):
         meta, data = files(source)
         meta_name = meta.stem + META
         on_disk = {meta_name: meta, data_name(meta_name, parse(meta, meta.read_bytes())): data}
@@ -101,6 +106,8 @@ def members(source: Path) -> Iterator[dict[str, Member]]:
                 for entry in zipped.infolist()
             }
     else:
+        if not tarfile.is_tarfile(source) and not source.name.endswith(_ARCHIVES) and head(source)[257:262] != b"ustar":
+            raise InputError(f"{source}: this is a compressed file; unpack it and name the file inside")
         with tarfile.open(source) as tar:
             yield _tar_members(tar)
 
@@ -126,5 +133,5 @@ def head(path: Path) -> bytes:
         return file.read(512)
 
 
-def _is_metadata(source: Path) -> bool:
+def is_metadata(source: Path) -> bool:
     return JSON_START.match(head(source)) is not None

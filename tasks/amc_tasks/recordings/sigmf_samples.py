@@ -18,9 +18,10 @@ from sigmf.sigmffile import SigMFFile, dtype_info
 
 from amc_sweep import InputError
 from amc_tasks.recordings import sigmf_files
-from amc_tasks.recordings.recording import BLOCK_BYTES, Rows
+from amc_tasks.recordings.bands import Band
+from amc_tasks.recordings.recording import BLOCK_BYTES, IMPLAUSIBLE_MAGNITUDE, Rows
 
-_IMPLAUSIBLE_MAGNITUDE = 1e12
+_NUMPYS = {"complex64": "cf32_le", "complex128": "cf64_le", "int16": "ci16_le", "int8": "ci8"}
 
 
 class Dataset:
@@ -52,7 +53,23 @@ class Dataset:
             raise self._truncated(f"has {self._sample_count} samples, but an annotation needs {stop}")
         return start, stop
 
-    def frames(self, stream: IO[bytes], starts: Rows, length: int) -> Iterator[NDArray[np.complex64]]:
+    def band(self, annotation: dict[str, Any]) -> Band:
+        captures = sorted(self.metadata.get("captures", []), key=self._start)[: self._capture(self._start(annotation))]
+        centre_hz = captures[-1].get("core:frequency") if captures else None
+        return Band.of(self.name, annotation, self.metadata["global"].get("core:sample_rate"), centre_hz)
+
+    def frames(self, stream: IO[bytes], starts: Rows, length: int, band: Band) -> Iterator[NDArray[np.complex64]]:
+        if band == Band():
+            yield from self._windows(stream, starts, length)
+            return
+        reach = len(taps := band.taps()) // 2
+        for start in starts.tolist():  # with the samples around it, and zeros beyond the recording
+            first, stop = max(0, start - reach), min(self._sample_count, start + length + reach)
+            window = next(self._windows(stream, np.array([first]), stop - first))
+            padded = np.pad(window, ((0, 0), (first - start + reach, start + length + reach - stop)))
+            yield band.isolate(padded, np.array([start - reach]), taps)
+
+    def _windows(self, stream: IO[bytes], starts: Rows, length: int) -> Iterator[NDArray[np.complex64]]:
         step = max(1, BLOCK_BYTES // (length * self._sample_bytes))
         decoder = SigMFFile(global_info={"core:datatype": self._datatype})
         for first in range(0, len(starts), step):
@@ -75,7 +92,7 @@ class Dataset:
     def _refuse_misdeclared(self, frames: NDArray[np.complex64]) -> None:
         # Read as float32, the low half of a float64 is huge a quarter of the time or more, or else,
         # for values as short as an ADC's, always zero. In a little-endian file it lands in I.
-        huge = np.isfinite(frames) & (np.abs(frames) > _IMPLAUSIBLE_MAGNITUDE)
+        huge = np.isfinite(frames) & (np.abs(frames) > IMPLAUSIBLE_MAGNITUDE)
         only_q = self._datatype == "cf32_le" and frames.imag.any() and not frames.real.any()
         if huge.any() or only_q:
             raise InputError(
@@ -108,8 +125,8 @@ class Dataset:
         )
 
 
-def datasets(source: Path) -> Iterator[Dataset]:
-    """The recordings in a metadata file or an archive, by name."""
+def datasets(source: Path, datatype: str | None = None) -> Iterator[Dataset]:
+    """The recordings in a metadata file or an archive, by name. `datatype` overrules the one that they declare."""
     with sigmf_files.members(source) as members:
         texts = {
             name: member.read()
@@ -121,6 +138,8 @@ def datasets(source: Path) -> Iterator[Dataset]:
     for meta_name, text in sorted(texts.items()):
         name = str(source) if meta_name == source.name else f"{source} ({meta_name})"
         metadata = sigmf_files.parse(name, text)
+        if datatype:
+            metadata["global"]["core:datatype"] = _NUMPYS.get(datatype.lower(), datatype)
         member = sigmf_files.data_name(meta_name, metadata)
         if member not in members:
             raise InputError(f"{name}: its data file is missing; add {member} to the archive")
@@ -134,5 +153,8 @@ def _datatype(name: str, fields: dict[str, Any]) -> str:
     if faults:
         raise InputError(f"{name}: this recording {' and '.join(faults)}; export one channel of complex samples")
     if not re.fullmatch(r"c(f32|f64|[iu]16|[iu]32)_[lb]e|c[iu]8(_[lb]e)?", datatype):
-        raise InputError(f"{name}: core:datatype {datatype!r} is not valid; write one such as cf32_le or ci16_be")
+        raise InputError(
+            f"{name}: core:datatype {datatype!r} is not valid; write one such as cf32_le or ci16_be, "
+            "or give the true `dtype` in an entry of `datasets`"
+        )
     return datatype

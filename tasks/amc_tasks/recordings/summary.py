@@ -23,6 +23,8 @@ def summarise(recording: Recording) -> str:
         *_counts("class", recording.modulation, str),
         "",
         *_snr_labels(recording.snr_db),
+        *(["", *_counts("split", recording.split, str)] if recording.split is not None else []),
+        *["", "Its frames overlap, so it is split by stretches of time."] * bool(recording.overlapping_neighbours),
     ]
     return "\n".join(lines)
 

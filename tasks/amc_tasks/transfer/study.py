@@ -20,7 +20,9 @@ from amc_sweep import (
     bind,
     choose,
     each,
+    either,
     first_given,
+    only,
     warm,
 )
 from amc_tasks.core.units import to_db
@@ -29,7 +31,9 @@ from amc_tasks.transfer.parameters import BUDGET, PARAMETERS, SYNTHETIC, SYNTHET
 from amc_tasks.wiring.attacker import Attacker
 from amc_tasks.wiring.channels import ChosenChannel
 from amc_tasks.wiring.classifiers import TESTS_SIZED_BY, Trained, Trainer, seconds, testing_bytes
+from amc_tasks.wiring.own_models import is_own
 from amc_tasks.wiring.scoring import Scoring
+from amc_tasks.wiring.sections import SECTIONS
 from amc_tasks.wiring.sources import Sources, snr_range
 
 _CLASSIFY = TableStage(
@@ -42,10 +46,17 @@ _UNIVERSAL_FRAMES = 500  # of each class
 def wire(p: Settings) -> dict[str, Variable]:
     data = _frames(p)
     scale = data.test_scale()
+    if (own := is_own(p, p.model)).any():  # a model that came trained gets the frames as they were recorded
+        scale = only(scale, ~own)
     test = data.test(p.test_snr_db, scale=scale)
     trainer, scoring = Trainer(p, data, paper_recipe, p.features), Scoring(p, data.classes)
     target = _defended(p, trainer, replica=0)
-    attacker = Attacker(p, _source(p, trainer, target), test, train=data.train(most=_UNIVERSAL_FRAMES))
+    attacker = Attacker(
+        p,
+        _at_its_scale(p, _source(p, trainer, target), data.test_scale()),
+        test,
+        train=data.train(most=_UNIVERSAL_FRAMES),
+    )
     size = _size(p)
     perturbation = attacker.perturbation(**size)
     _note_power_ratios(p, data, size["budget"])
@@ -112,6 +123,15 @@ def _source(p: Settings, trainer: Trainer, target: Trained) -> Trained:
     return Trained(*(choose(p.source, **columns) for columns in by_source))
 
 
+def _at_its_scale(p: Settings, source: Trained, scale: Column) -> Trained:
+    """`test_data` is at the target's scale, which is not the source's if just one of them came trained."""
+    exponent = is_own(p, p.model).astype(int) - is_own(p, source.model).astype(int)
+    if not (differs := (exponent != 0) & scale.notnull()).any():
+        return source
+    rescaled = warm("amc_tasks.learning.rescaled:Rescaled", inner=source.classifier, scale=scale, exponent=exponent)
+    return replace(source, classifier=either(differs, rescaled, source.classifier))
+
+
 def _size(p: Settings) -> dict[str, Column]:
     """The budget, in one of its two forms."""
     if p.psr_db.isnull().all():
@@ -138,6 +158,7 @@ STUDY = Study(
     PARAMETERS,
     wire,
     figures="amc_tasks.transfer.figures:draw",
+    sections=SECTIONS,
     starter={
         "features": "[iq, dft]",
         "attack": "[noise, fgsm, bim]",

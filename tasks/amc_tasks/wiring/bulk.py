@@ -16,12 +16,15 @@ class Bulk(NamedTuple):
 
 
 _BULKS = {
-    "compact": Bulk(2e4, 0, 600),
+    "compact": Bulk(2e4, 0, 900),
     "fcnn": Bulk(5e4, 512, 100),
     "cnn": Bulk(1e5, 8192, 6000),
     "rnn": Bulk(4e4, 0, 6000),
     "crnn": Bulk(6e4, 0, 7000),
     "resnet": Bulk(2e5, 128, 3000),
+    "vtcnn2": Bulk(3e5, 20480, 12000),
+    "lstm2": Bulk(2e5, 0, 20000),
+    "awn": Bulk(1e5, 0, 4000),
     "mcldnn": Bulk(5e5, 0, 30000),
 }
 

@@ -9,6 +9,7 @@ from amc_sweep import (
     ArtifactStage,
     Column,
     Effort,
+    Option,
     Parameter,
     Settings,
     Value,
@@ -18,12 +19,15 @@ from amc_sweep import (
     each,
     either,
     first_given,
+    only,
+    refusal,
     warm,
 )
 from amc_sweep.wiring.columns import as_column
 from amc_tasks.models.catalogue import COMPACT_RECIPE, MODELS, Model, Recipe
 from amc_tasks.wiring import bulk
 from amc_tasks.wiring.frame_source import SIZED_BY
+from amc_tasks.wiring.own_models import is_own, read_own_model
 from amc_tasks.wiring.sources import SYNTHETIC, FrameSet, Sources
 
 __all__ = ["Trained", "Trainer", "parameters"]
@@ -40,9 +44,9 @@ _TRAIN = ArtifactStage(
 TESTS_SIZED_BY = ("test_frames", "a defence's draws", *SIZED_BY)
 _RECIPE = ("epochs", "learning_rate", "schedule", "optimiser", "batch_size")
 _MOST_EPOCHS_FOR_STEPS = 100
-_COPIES_OF_WEIGHTS = 20  # the optimiser's and the best epoch's, and a checkpoint of them on its way to storage
+_COPIES_OF_WEIGHTS = 28  # the optimiser's and the best epoch's, and a checkpoint of them on its way to storage
 _COPIES_AT_WORK = 8  # of a classifier's weights, in each precision and layout
-_SAMPLES_AT_ONCE, _ACTIVATIONS_AT_ONCE_BYTES, _LOGITS = 2**18, 1.2e8, 8
+_SAMPLES_AT_ONCE, _ACTIVATIONS_AT_ONCE_BYTES, _LOGITS = 2**18, 8e7, 8
 _PIECES_AT_ONCE = 8
 _PACE_SAMPLES = 128  # in the frames for which a `Pace` is given
 
@@ -65,7 +69,9 @@ def parameters(model: str, usual: Recipe, input_scaling: str, epochs_note: str =
         "does the latter, and `constant` multiplies by one number from the training set"
     )
     return [
-        Parameter.choice("model", model, "The classifier's architecture", MODELS),
+        Parameter.choice(
+            "model", model, "The classifier's architecture. It can also name an entry of `models`", MODELS
+        ),
         Parameter.integer("epochs", None, epochs, ge=1, le=100_000),
         Parameter.choice("optimiser", None, optimisers, ("adam", "muon")),
         Parameter.real("learning_rate", None, f"The step size, at its highest. {defaults('learning_rate')}", gt=0),
@@ -110,8 +116,10 @@ class Trainer:
         self._p, self._data, self._usual = p, data, usual
         self._frame_count = data.train().samples // data.length
         p.pick("model")  # records its own parameters' defaults
-        recorded = {name: p.default(name, chosen) for name, chosen in self._recipe(p.model, features).items()}
-        self._most_epochs = int(recorded["epochs"].max())
+        recipe, own = self._recipe(p.model, features), is_own(p, p.model)
+        for name, chosen in recipe.items():
+            p.default(name, only(chosen, ~own) if own.any() else chosen)
+        self._most_epochs = int(recipe["epochs"].max())
 
     def train(
         self,
@@ -172,7 +180,18 @@ class Trainer:
         loaded = warm(
             "amc_tasks.learning.classifier:Classifier", network=network, weights=weights, precision=p.precision
         )
-        return Trained(weights, loaded, model)
+        if not (own := is_own(p, model)).any():
+            return Trained(weights, loaded, model)
+        needs = each(_needs_training, features, harden, replica, start)
+        return Trained(only(weights, ~own), either(own, self._came_trained(only(model, own), needs), loaded), model)
+
+    def _came_trained(self, model: Column, needs_training: Column) -> Column:
+        def classifier(name: str | None, need: str | None, sample: Value, precision: str) -> Column | None:
+            if name and need:
+                return refusal(f"{name} comes trained, and is never trained or changed, so it cannot {need}", "model")
+            return read_own_model(self._p, name).classifier(self._data.classes, sample, precision) if name else None
+
+        return each(classifier, model, needs_training, self._data.for_checking(), self._p.precision)
 
     def variables(self, trained: Trained) -> dict[str, Variable]:
         """The curves of a training of `model`."""
@@ -192,13 +211,28 @@ class Trainer:
 
         def recipe(model: str, features: str, frames: int, batch_size: int | None) -> Recipe:
             usual = self._usual if isinstance(self._usual, Recipe) else self._usual(model, features)
-            own = Model.of(MODELS[model]).recipe or usual
+            own = _entry(model).recipe or usual
             for_steps = math.ceil(own.fewest_steps / math.ceil(frames / (batch_size or own.batch_size)))
             return replace(own, epochs=max(own.epochs, min(for_steps, _MOST_EPOCHS_FOR_STEPS)))
 
         defaults = each(recipe, model, features, self._frame_count, self._p.batch_size)
         given = {name: getattr(self._p, name) for name in _RECIPE}
         return {name: _squeezed(first_given(own, attribute(defaults, name)), own) for name, own in given.items()}
+
+
+def _needs_training(features: str, harden: Value, replica: int, start: Value) -> str | None:
+    needs = {
+        "be given DFT features": features != "iq",
+        "be trained for a defence": harden,
+        "be retrained for a key": start,
+        "have a twin": replica,
+    }
+    return next((need for need, is_asked in needs.items() if is_asked), None)
+
+
+def _entry(name: str) -> Model:
+    """A grid's own model is taken to be of middling size and speed."""
+    return Model.of(MODELS.get(name, Option(None, "")))
 
 
 def testing_bytes(trained: Trained, frames: FrameSet, copies: Value, gradients: bool = False) -> Column:
@@ -218,12 +252,12 @@ def seconds(
     model: Value, work: Literal["training_us", "gradient_us", "decision_us"], samples: Column | float
 ) -> Column:
     """A guess at one core's time for a network to do some `work`, a field of `Pace`, on so many samples."""
-    return each(lambda name: getattr(Model.of(MODELS[name]).pace, work), model) * samples / _PACE_SAMPLES / 1e6
+    return each(lambda name: getattr(_entry(name).pace, work), model) * samples / _PACE_SAMPLES / 1e6
 
 
 def pieces_of(model: str, batch_size: int, length: int) -> int:
     """Into how many a training batch is cut."""
-    piece_samples = Model.of(MODELS[model]).piece_samples
+    piece_samples = _entry(model).piece_samples
     return max(1, min(batch_size, batch_size * length // piece_samples)) if piece_samples else 1
 
 

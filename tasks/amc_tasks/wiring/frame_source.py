@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from amc_sweep import Value, warm
+from amc_sweep import Value, refusal, warm
 from amc_tasks.wiring.bulk import SAMPLE_BYTES
 
 SnrRange = tuple[float, float]
@@ -46,12 +46,31 @@ class FrameSource(Protocol):
         """At most `most` of the split "train" or "validation", less any frame that `tested_on` also has."""
 
     def for_testing(
-        self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, train_frames: int | None, scale: Value
+        self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, trained_on: Sequence[Value], scale: Value
     ) -> Selection:
-        """At `snr_db`, or at the source's usual SNRs, less any copy of a frame that it gives for training."""
+        """At `snr_db`, or at the source's usual SNRs, less any copy of a frame in the parts `trained_on`."""
+
+    def for_checking(self, wanted: Wanted, count: int) -> Selection:
+        """A few frames on which to try a model that came trained: held out for validation, if any are."""
+
+    def training_parts(self, wanted: Wanted, train_frames: int | None, tested_on: "FrameSource | None") -> list[Value]:
+        """What it gives for training and validation, if another source could hold those frames too."""
 
     def signatures(self, classes: tuple[str, ...]) -> list[Value]:
         """What tells its frames from others, if another source could hold them too."""
+
+
+class NoSource:
+    """Stands for `data` in a grid that only tests models which came trained."""
+
+    def for_training(self, wanted: Wanted, *others: object) -> Selection:
+        lack = refusal(
+            "this grid also trains, or crafts on training frames; give `data`, which may be `synthetic`", "test_data"
+        )
+        return Selection(lack.item(), wanted.length, 1, wanted.length, 0)
+
+    def training_parts(self, *arguments: object) -> list[Value]:
+        return []
 
 
 def count_of(split: str, train_frames: int | None, most: int | None = None) -> int | None:

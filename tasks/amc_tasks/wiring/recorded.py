@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from amc_sweep import ArtifactStage, Column, Effort, Settings, Value, warm
-from amc_tasks.recordings.formats import files_of
+from amc_sweep import ArtifactStage, Column, Effort, Settings, Value
+from amc_tasks.wiring import datasets
 from amc_tasks.wiring.frame_source import SPLIT_PERCENT, FrameSource, Selection, SnrRange, Wanted, count_of, select
 
 _SURVEY = ArtifactStage("survey", "amc_tasks.recordings.selection:summarise", on_driver=True)
@@ -21,6 +21,7 @@ class Survey:
     frame_length: int
     frame_norm: float
     largest_class: int
+    has_labels: bool
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,7 @@ class RecordedSource:
     def open(
         cls, p: Settings, parameter: str, path: str, length: int | None, snr_db: SnrRange | None, unit_power: bool
     ) -> Self:
-        file = p.file(parameter, path, files_of)
-        recording = warm("amc_tasks.recordings.formats:open_recording", path=file, frame_length=length).item()
-        return cls(p, parameter, recording, snr_db, unit_power)
+        return cls(p, parameter, datasets.recording(p, parameter, path, length).item(), snr_db, unit_power)
 
     def survey(self, classes: tuple[str, ...] | None, snr_db: SnrRange | None = None) -> Survey:
         """Read while planning: of some classes or all, at `snr_db` or at its own labels."""
@@ -56,17 +55,25 @@ class RecordedSource:
         return self._selected(part, wanted, count_of(split, train_frames, most), None, SPLIT_PERCENT[split] / 100)
 
     def for_testing(
-        self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, train_frames: int | None, scale: Value
+        self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, trained_on: Sequence[Value], scale: Value
     ) -> Selection:
-        labels = snr_db or self.snr_db
-        if self.parameter == "test_data":
-            return self._selected(self._read(wanted, None, labels, count), wanted, count, snr_db, 1, scale=scale)
-        seen = [self._read(wanted, own, self.snr_db, count_of(own, train_frames)) for own in ("train", "validation")]
-        part = self._read(wanted, "test", labels, count, avoid=seen)  # a file may hold copies of a frame
-        return self._selected(part, wanted, count, snr_db, SPLIT_PERCENT["test"] / 100, scale=scale)
+        split = None if self.parameter == "test_data" else "test"
+        # A file may hold copies of a frame. At `test_data`'s own labels, it is the training that gave way.
+        part = self._read(wanted, split, snr_db or self.snr_db, count, avoid=trained_on if split or snr_db else ())
+        return self._selected(part, wanted, count, snr_db, SPLIT_PERCENT["test"] / 100 if split else 1, scale=scale)
+
+    def for_checking(self, wanted: Wanted, count: int) -> Selection:
+        split = None if self.parameter == "test_data" else "validation"
+        return self._selected(self._read(wanted, split, self.snr_db, count), wanted, count, None, 1)
+
+    def training_parts(self, wanted: Wanted, train_frames: int | None, tested_on: FrameSource | None) -> list[Value]:
+        avoid = tested_on.signatures(wanted.classes) if tested_on else []
+        return [
+            self._read(wanted, own, self.snr_db, count_of(own, train_frames), avoid) for own in ("train", "validation")
+        ]
 
     def signatures(self, classes: tuple[str, ...]) -> list[Value]:
-        return [_SIGN(recording=self.recording, classes=classes)]
+        return [_SIGN(recording=self.recording, classes=classes, snr_db=self.snr_db)]
 
     def _read(
         self, wanted: Wanted, split: str | None, snr_db: SnrRange | None, count: int | None, avoid: Sequence[Value] = ()

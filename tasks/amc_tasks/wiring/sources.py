@@ -18,16 +18,19 @@ from amc_sweep import (
     together,
 )
 from amc_sweep.core.errors import unknown
+from amc_sweep.wiring.columns import plain
 from amc_tasks.recordings.names import canonical
 from amc_tasks.signals.catalogue import MODULATIONS
-from amc_tasks.wiring.frame_source import FrameSource, SnrRange, Wanted
-from amc_tasks.wiring.recorded import RecordedSource
+from amc_tasks.wiring.frame_source import FrameSource, NoSource, SnrRange, Wanted
+from amc_tasks.wiring.own_models import is_own
+from amc_tasks.wiring.recorded import RecordedSource, Survey
 from amc_tasks.wiring.synthetic import SyntheticSource
 
 __all__ = ["FrameSet", "Sources", "Synthetic", "parameters"]
 
 SYNTHETIC = "synthetic"
 _USUAL_LENGTH = 128
+_FRAMES_FOR_CHECKING = 64  # of each class
 _ANY_LABEL = (-1000, 1000)
 _SCALE = ArtifactStage("scale", "amc_tasks.core.frames:match_power")
 
@@ -73,7 +76,9 @@ def parameters(synthetic: Synthetic) -> list[Parameter]:
         f"The classes. Default: all of a recording's, or else {', '.join(synthetic.classes)}. These can be generated"
     )
     return [
-        Parameter.text("data", SYNTHETIC, "`synthetic`, or a recording's path or URL", _keyword_or_path),
+        Parameter.text(
+            "data", SYNTHETIC, "`synthetic`, a recording's path or URL, or an entry of `datasets`", _keyword_or_path
+        ),
         Parameter.text("test_data", None, "Another recording to test on. Default: the held-out part of `data`"),
         replace(Parameter.text("modulations", None, classes, canonical), options=MODULATIONS, is_open=True).as_list(
             2, 1000
@@ -113,20 +118,38 @@ class Sources:
         def opened(parameter: str, path: str | None, length: int | None, labels: SnrRange | None) -> FrameSource | None:
             return RecordedSource.open(p, parameter, path, length, labels, unit_power) if path else None
 
+        def surveyed(source: Column) -> Column:
+            return each(lambda source, classes: source and source.survey(classes), source, p.modulations)
+
+        test_labels = snr_range(p, "test_data_snr_db") or labels
+        only_tests = (
+            not p.given("data") and bool((p.test_data.notnull() & is_own(p, p.model)).all())
+            if p.entries("models")
+            else False
+        )
         recorded = each(opened, "data", only(p.data, p.data != SYNTHETIC), p.frame_length, labels)
-        surveys = each(lambda source, classes: source and source.survey(classes), recorded, p.modulations)
+        surveys = surveyed(
+            each(opened, "test_data", p.test_data, p.frame_length, test_labels) if only_tests else recorded
+        )
         self.classes = _classes(p, first_given(attribute(surveys, "classes"), synthetic.classes))
         self.length = p.default("frame_length", first_given(attribute(surveys, "frame_length"), _USUAL_LENGTH))
         self.frame_norm = attribute(surveys, "frame_norm")
         self._source = recorded
-        if recorded.isnull().any():
+        if only_tests:
+            self._source = each(NoSource)
+            p.disregard("data", "no model is trained")
+        elif recorded.isnull().any():
             signal = first_given(signal, bind("amc_tasks.signals.generator:clean"))
             self._source = first_given(recorded, each(SyntheticSource, signal, _modulators(p, self.classes), snr_db))
         self._test_source = each(
-            opened, "test_data", p.test_data, self.length, snr_range(p, "test_data_snr_db") or labels
+            opened, "test_data", p.test_data, p.frame_length if only_tests else self.length, test_labels
         )
+        if p.given("data_snr_db") or p.given("test_data_snr_db"):
+            _disregard_idle_labels(p, surveys, surveyed(self._test_source))
         self.is_synthetic = recorded.isnull() & p.test_data.isnull()  # training and test frames alike
-        self.train_frames = p.default("train_frames", only(synthetic.train_frames, recorded.isnull()))
+        self.train_frames = p.default(
+            "train_frames", only(synthetic.train_frames, recorded.isnull() & (not only_tests))
+        )
         self.test_frames = p.default("test_frames", only(synthetic.test_frames, self.is_synthetic))
 
     def train(self, margin: Value = 0, most: Value = None) -> FrameSet:
@@ -141,6 +164,18 @@ class Sources:
         """The frames to test on: all of them, or those at one SNR. `scale` is from `test_scale`."""
         labels = each(lambda label: None if label is None else (label, label), snr_db)
         return self._for_testing(first_given(self._test_source, self._source), labels, margin, scale)
+
+    def for_checking(self) -> Column:
+        """A few frames, the same for every seed, on which to try a model that came trained."""
+        source = each(lambda own, other: other or own, self._source, self._test_source)
+        source = each(
+            lambda own: replace(own, snr_db=own.snr_db or _ANY_LABEL) if isinstance(own, RecordedSource) else own,
+            source,
+        )
+        wanted = each(Wanted, self.classes, 0, self.length, 0)
+        return attribute(
+            each(lambda own, wanted: own.for_checking(wanted, _FRAMES_FOR_CHECKING), source, wanted), "frames"
+        )
 
     def test_scale(self) -> Column:
         """The one constant that brings `test_data` to the training set's power, whatever SNR is tested."""
@@ -158,7 +193,15 @@ class Sources:
         return FrameSet.of(each(lambda source, *given: source.for_training(*given), self._source, *arguments))
 
     def _for_testing(self, source: Column, snr_db: Value, margin: Value, scale: Value) -> FrameSet:
-        arguments = (self._wanted(margin), self.test_frames, snr_db, self.train_frames, scale)
+        wanted = self._wanted(margin)
+        trained_on = each(
+            lambda own, *given: tuple(map(plain, own.training_parts(*given))),
+            self._source,
+            wanted,
+            self.train_frames,
+            self._test_source,
+        )
+        arguments = (wanted, self.test_frames, snr_db, trained_on, scale)
         return FrameSet.of(each(lambda source, *given: source.for_testing(*given), source, *arguments))
 
 
@@ -166,6 +209,19 @@ def snr_range(p: Settings, name: str) -> SnrRange | None:
     """A `[low, high]` parameter, in either order."""
     ends = getattr(p, name).item()
     return (min(ends), max(ends)) if isinstance(ends, tuple) else None
+
+
+def _disregard_idle_labels(p: Settings, surveys: Column, test_surveys: Column) -> None:
+    """A recording with no SNR labels is kept whole."""
+    own = {
+        "data_snr_db": [surveys, *[test_surveys] * (not p.given("test_data_snr_db"))],
+        "test_data_snr_db": [test_surveys],
+    }
+    for name, columns in own.items():
+        found = [survey for column in columns for survey in column.values.flat if isinstance(survey, Survey)]
+        is_generated = name == "data_snr_db" and surveys.isnull().any()
+        if p.given(name) and found and not is_generated and not any(survey.has_labels for survey in found):
+            p.disregard(name, "the recording has no SNR labels")
 
 
 def _classes(p: Settings, found: Column) -> tuple[str, ...]:

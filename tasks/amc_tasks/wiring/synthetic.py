@@ -1,6 +1,7 @@
 """Frames that are generated, in shards."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amc_sweep import ArtifactStage, Effort, Value, bind
@@ -24,9 +25,15 @@ class SyntheticSource:
         return self._generated(wanted, split, count_of(split, train_frames, most), self.snr_db)
 
     def for_testing(
-        self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, train_frames: int | None, scale: Value
+        self, wanted: Wanted, count: int | None, snr_db: SnrRange | None, trained_on: Sequence[Value], scale: Value
     ) -> Selection:
         return self._generated(wanted, "test", count, snr_db or self.snr_db)
+
+    def for_checking(self, wanted: Wanted, count: int) -> Selection:
+        return self._generated(wanted, "validation", count, self.snr_db)
+
+    def training_parts(self, wanted: Wanted, train_frames: int | None, tested_on: FrameSource | None) -> list[Value]:
+        return []
 
     def signatures(self, classes: tuple[str, ...]) -> list[Value]:
         return []
