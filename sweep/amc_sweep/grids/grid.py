@@ -44,6 +44,15 @@ class Grid:
     def sizes(self) -> dict[str, int]:
         return {str(dim): size for column in self.values.values() for dim, size in column.sizes.items()}
 
+    @property
+    def modules(self) -> list[str]:
+        """The user's own, which its plugins and its entries name."""
+        kinds = (
+            (section.fields, entry) for section in self.study.sections for entry in self.entries[section.name].values()
+        )
+        named = (value for fields, entry in kinds for name, value in entry.fields.items() if fields[name] == "code")
+        return [*(path.stem for path in self.plugins), *(value.partition(":")[0] for value in named if ":" in value)]
+
     def blame(self, error: InputError) -> InputError:
         """The same complaint, led by the line of the parameter that it is about."""
         return type(error)(f"{self.places.get(error.parameter or '', self.request.source)}: {error}")

@@ -70,7 +70,7 @@ def provenance(plan: Plan, labels: xr.Dataset, location: str) -> dict[str, Any]:
 
 
 def _code(plan: Plan) -> dict[str, Any]:
-    plugins = [code.fingerprint(f"{path.stem}:") for path in plan.grid.plugins]
+    plugins = [code.fingerprint(f"{module}:") for module in plan.grid.modules]
     codes = {*plugins, *(node.code for node in all_nodes(plan.parcels))}
     stages = {
         name: {digest_of(node.code.identity) for parcel in ledger.cells for node in parcel.own_nodes}

@@ -1,5 +1,6 @@
 """What an earlier result holds that the present one does not. If there is nothing, it can go."""
 
+import json
 import re
 from collections.abc import Collection, Iterator
 from itertools import product
@@ -8,10 +9,10 @@ import xarray as xr
 
 from amc_sweep.caching.storage import PARTIAL, Folder
 from amc_sweep.results import archive, superseded
-from amc_sweep.results.reader import ARCHIVE, ROOT, open_lazily
+from amc_sweep.results.reader import ARCHIVE, ATTRIBUTES, ROOT, open_lazily
 from amc_sweep.wiring.columns import each, plain
 
-_OUR_ATTRIBUTES = {"set_aside", "grid_file", superseded.MARK}  # besides those that every result has
+_OUR_ATTRIBUTES = {"set_aside", superseded.MARK}  # besides those that every result has today
 _OUR_VARIABLE_ATTRIBUTES = {"units", "long_name", "flag_values", "flag_meanings"}
 
 
@@ -19,7 +20,7 @@ def what_only_it_has(old_location: str, new_location: str, constants: Collection
     """In words that follow "with". `constants` are the variables that a result has before any cell has run."""
     try:
         old, new, old_folder = open_lazily(old_location), open_lazily(new_location), Folder(old_location)
-        if _has_additions(old, new, old_folder):
+        if _has_additions(old, old_folder, ours=json.loads(Folder(new_location).read(ATTRIBUTES) or "")):
             return "attributes, variables or files that were added to it"
         made = [str(name) for name in old if name not in constants or old.attrs["state"] == "complete"]
         if any(_lacks(new, old, name) for name in made if "flag_meanings" not in old[name].attrs):
@@ -31,12 +32,13 @@ def what_only_it_has(old_location: str, new_location: str, constants: Collection
     return None
 
 
-def _has_additions(old: xr.Dataset, new: xr.Dataset, folder: Folder) -> bool:
+def _has_additions(old: xr.Dataset, folder: Folder, ours: Collection[str]) -> bool:
+    """`ours` are the attributes that a submit writes."""
     variables = "|".join(map(re.escape, old.attrs.get("variables", map(str, old.variables))))
-    ours = re.compile(rf"(({variables}|archive)/)?{ROOT}|({variables})/c(/\d+)*|{ARCHIVE}/[\w.]+|.*\{PARTIAL}")
+    our_files = re.compile(rf"(({variables}|archive)/)?{ROOT}|({variables})/c(/\d+)*|{ARCHIVE}/[\w.]+|.*\{PARTIAL}")
     return (
-        not all(ours.fullmatch(name) for name in folder.sizes())
-        or not set(old.attrs) <= set(new.attrs) | _OUR_ATTRIBUTES
+        not all(our_files.fullmatch(name) for name in folder.sizes())
+        or not set(old.attrs) <= {*ours, *_OUR_ATTRIBUTES}
         or any(set(variable.attrs) - _OUR_VARIABLE_ATTRIBUTES for variable in old.variables.values())
     )
 

@@ -85,8 +85,8 @@ def _prepare(request: Request, cache: str) -> tuple[dict[str, str], list[Path]]:
     try:
         plan = make_plan(request, cache, lambda note: None)
     except AbsentData:  # it may be on a file system that only the cluster mounts, so the job checks
-        return {}, run.project_sources(read_grid(request).plugins, [])
+        return {}, run.project_sources(read_grid(request), [])
     if plan.settings.files:
         run.read_own_files(Inventory(plan))
     digests = {location: file.digest for location, file in plan.settings.files.items()}
-    return digests, run.project_sources(plan.grid.plugins, plan.parcels)
+    return digests, run.project_sources(plan.grid, plan.parcels)

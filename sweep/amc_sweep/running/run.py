@@ -15,6 +15,7 @@ from amc_sweep.core import code
 from amc_sweep.core.errors import InputError, SweepError
 from amc_sweep.core.libraries import locations_of, top_of
 from amc_sweep.core.nodes import Parcel, all_nodes
+from amc_sweep.grids.grid import Grid
 from amc_sweep.grids.request import Request
 from amc_sweep.planning.inventory import Inventory
 from amc_sweep.planning.needs import Needs
@@ -90,9 +91,9 @@ def read_own_files(inventory: Inventory) -> None:
         raise SweepError(f"{failure.parcel.stage.name} failed: {failure.cause}")
 
 
-def project_sources(plugins: Sequence[Path], parcels: Sequence[Parcel]) -> list[Path]:
+def project_sources(grid: Grid, parcels: Sequence[Parcel]) -> list[Path]:
     """The packages and single files that hold the studies', the plugins' and the parcels' code."""
-    codes = {code.fingerprint(f"{name}:") for name in [*code.study_packages(), *(path.stem for path in plugins)]}
+    codes = {code.fingerprint(f"{name}:") for name in [*code.study_packages(), *grid.modules]}
     codes |= {node.code for node in all_nodes(parcels)}
     tops = {top_of(module) for found in codes for module, _ in found.modules} - {"amc_sweep"}
     return sorted(location for top in tops for location in locations_of(top)[:1])
@@ -137,7 +138,7 @@ def _open_executor(plan: Plan, placement: Placement, display: Display, cleanup: 
         return InProcess(may_use_gpu=placement.gpu != "off")
     connect = entry_points(group="amc_sweep.executors")["ray"].load()
     executor: Executor = cleanup.enter_context(
-        connect(placement, project_sources(plan.grid.plugins, plan.parcels), display.say)
+        connect(placement, project_sources(plan.grid, plan.parcels), display.say)
     )
     return executor
 
