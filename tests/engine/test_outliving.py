@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tiny
 import xarray as xr
 import zarr
 from support import ROOT, TOY, assert_toy_values, invoke, wait_for
@@ -120,8 +121,7 @@ def add_attribute(path):
 
 
 def add_variables_attribute(path):
-    zarr.open_group(path, use_consolidated=False)["value"].attrs["note"] = "mine"
-    zarr.consolidate_metadata(path)
+    zarr.open_group(path)["value"].attrs["note"] = "mine"
 
 
 def add_variable(path):
@@ -137,16 +137,23 @@ def add_bare_variable(path):
 @pytest.mark.parametrize("add", [add_attribute, add_variables_attribute, add_variable, add_bare_variable])
 def test_what_a_user_adds_to_a_result_survives(lab, add):
     def has_it(path):
-        result = xr.open_zarr(path)
+        result = xr.open_zarr(path, consolidated=False)
         return "note" in {*result.attrs, *result, *result["value"].attrs}
 
     lab.submit(x=[1])
     add(lab.out)
-    assert invoke("status", lab.out).exit_code == 0
+    assert "seed" in amc_sweep.open_result(lab.out).coords
     assert "earlier" not in submit(lab, x=[1])
     assert has_it(lab.out)
     assert "with attributes, variables or files that were added to it, is kept" in submit(lab, x=[1, 2])
     assert has_it(lab.out.with_suffix(".1.zarr"))
+
+
+def test_the_same_grid_again_fills_the_same_store_even_if_a_variable_has_no_cell(lab):
+    grid = {"study": "transfer", "fixed": tiny.TRANSFER["fixed"]}
+    assert amc_sweep.submit(grid, in_process=True, quiet=True)["test_scale"].isnull()
+    add_attribute("results/transfer.zarr")
+    assert amc_sweep.submit(grid, in_process=True, quiet=True).attrs["note"] == "mine"
 
 
 def test_an_attribute_that_is_added_during_a_run_survives(lab):

@@ -124,6 +124,39 @@ def test_its_decisions_are_a_plain_scripts_and_pgd_is_as_strong_as_foolboxs(own,
     assert list(result.attrs["code"]["plugins"]) == ["my_net.py"] * ("architecture" in entry)
 
 
+@pytest.mark.parametrize("form", ["bare.pt", "own.pt2", "own.ts"])
+@pytest.mark.parametrize(
+    "ending", ["z.softmax(1).clamp(1e-7, 1 - 1e-7)", "z.sigmoid()", "x.sum(2), (z.softmax(1) + 1e-8).log()"]
+)
+def test_other_endings_that_saturate_are_attacked_at_full_strength(own, plain, ending, form):
+    text = NET.partition("        return torch.softmax")[0] + f"        z = 1000 * logits\n        return {ending}\n"
+    Path("my_net.py").write_text(text)
+    exec(text, names := {})
+    (net := names["Net"](16).eval()).load_state_dict(torch.load("bare.pt"))
+    if form == "own.ts":
+        torch.jit.trace(net, torch.ones(2, 2, 128)).save(form)
+    elif form == "own.pt2":
+        torch.export.save(torch.export.export(net, (torch.ones(150, 2, 128),)), form)
+    result = own({"weights": form} | (STATE if form == "bare.pt" else {}), attack="pgd", steps=40, budget=BUDGET)
+    assert result["accuracy"].item() == pytest.approx(plain[1], abs=0.01)
+
+
+def test_a_model_whose_gradients_vanish_is_refused(own):
+    Path("my_net.py").write_text(NET.replace("else logits", "else (1000 * logits).tanh()"))
+    with pytest.raises(InputError, match="its gradient is zero on"):
+        own({"weights": "bare.pt", **STATE})
+
+
+def test_two_architectures_never_share_a_helper_that_only_has_the_same_name(own):
+    for name in "ab":
+        Path(name).mkdir()
+        Path(name, "utils.py").write_text(f"NAME = {name!r}")
+        Path(name, f"net_{name}.py").write_text(f"import utils\n{NET}")
+    models = {name: {"weights": "bare.pt", "architecture": f"{name}/net_{name}.py:Net"} for name in "ab"}
+    with pytest.raises(InputError, match=r"net_b imports utils, which would be .*a/utils.py and not .*b/utils.py"):
+        amc_sweep.submit({"study": "transfer", "models": models}, in_process=True)
+
+
 def test_an_answer_outside_the_tested_classes_is_wrong(own):
     swapped = ["OOK", "QPSK", "GFSK", "BPSK"]
     result = own({"weights": "net.ts", "classes": swapped, "check": False})

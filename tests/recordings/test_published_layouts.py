@@ -164,6 +164,25 @@ def file_sinks():
         samples.tofile(f"sinks/{name}_{snr}dB.dat")
 
 
+@layout("files: '**/{modulation}/*{snr}dB.dat'\ndtype: complex64")
+def a_folder_for_each_class():
+    for name, snr, samples in captures():
+        Path("all", name).mkdir(parents=True, exist_ok=True)
+        samples.tofile(f"all/{name}/run2_{snr}dB.dat")
+
+
+@layout("files: f.npz\nclasses: names.csv")
+def names_under_a_heading():
+    np.savez("f.npz", X=X, y=NUMBERS, snr=SNR)
+    Path("names.csv").write_text("\n".join(["Modulation", *CLASSES]))
+
+
+@layout("files: f.npz\nclasses: names.csv:name")
+def names_beside_their_numbers():
+    np.savez("f.npz", X=X, y=NUMBERS, snr=SNR)
+    Path("names.csv").write_bytes("#,name,note\n2,QPSK,45°\n0,BPSK,\n1,QAM16,\n".encode("cp1252"))
+
+
 @layout("files: frame{modulation}{number}.mat\nsnr: 30", snr=30)
 def matlabs_example():
     for row, name in enumerate(NAMES):
@@ -376,6 +395,14 @@ def packed(kind):
             "61 rows, for 60",
         ),
         (lambda: (np.save("f", X), np.savetxt("y.csv", HOT)), "files: f.npy\nlabels: y.csv", "several columns"),
+        (lambda: FRAMES.tofile("AM_DSB_0.dat"), "files: '{modulation}_*.dat'", "could be AM or AM_DSB"),
+        (lambda: FRAMES.tofile("A_m4dB.dat"), "files: '{modulation}_{snr}dB.dat'", "nearly fits"),
+        (lambda: np.savez("f", X=X, y=NAMES), "files: f.npz\nrename: {QPKS: A}", "did you mean 'QPSK'"),
+        (
+            lambda: (np.savez("f", X=X, y=NUMBERS), Path("n.txt").write_text("Kind\nA\nB\nC")),
+            "files: f.npz\nclasses: n.txt",
+            "if Kind is its heading",
+        ),
         (lambda: None, "files: f\nlabel: y", "grid.yaml:5: unknown field of datasets 'label'; did you mean 'labels'"),
     ],
 )
@@ -411,4 +438,6 @@ def test_the_entry_that_inspect_drafts_reads_the_file(name):
     LAYOUTS[name][0]()
     [path] = Path().glob("f.*")
     draft = invoke("inspect", path).stdout.partition("  mine:\n")[2].partition("\n\n")[0]
-    assert_right(opened("\n".join([*map(str.strip, draft.splitlines()), "rename: {two: BPSK}"])))
+    assert_right(
+        opened("\n".join([*map(str.strip, draft.splitlines()), *["rename: {two: BPSK}"] * name.startswith("other")]))
+    )

@@ -36,7 +36,7 @@ def _reason(plan: Plan, training: Parcel, earlier: Sequence[Mapping[str, Any]]) 
     """How it differs from the earlier training that is most like it."""
     values, digests, matters = parameters_of(plan, training), digests_of([training]), dict[str, bool]()
 
-    def differences(about: Mapping[str, Any]) -> list[str]:
+    def differences(about: Mapping[str, Any]) -> tuple[int, int, list[str]]:
         then = {name: plain(value) for name, value in about["parameters"].items() if name in values}
         changed = [name for name in then if then[name] != values[name]]
         typed = [name for name in changed if name in about["given"] or name in plan.grid.values]
@@ -49,9 +49,12 @@ def _reason(plan: Plan, training: Parcel, earlier: Sequence[Mapping[str, Any]]) 
             named = [
                 name for name in changed if name not in typed and _matters(plan, training, values, name, then[name])
             ]
-        return [*(f"{name} is {_spelt(values[name])} and was {_spelt(then[name])}" for name in named), *edits]
+        lines = [f"{name} is {_spelt(values[name])} and was {_spelt(then[name])}" for name in named]
+        return len(lines), len(edits), lines + edits
 
-    nearest = min(filter(None, map(differences, earlier)), key=len, default=["the cache has none like it"])
+    *_, nearest = min(
+        (own for own in map(differences, earlier) if own[-1]), default=(0, 0, ["the cache has none like it"])
+    )
     others = len(nearest) - _MOST_NAMED
     return "; ".join(nearest[:_MOST_NAMED]) + (f"; and {others} more" if others > 0 else "")
 

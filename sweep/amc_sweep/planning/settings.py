@@ -59,9 +59,8 @@ class Settings:
     def disregard(self, name: str, why: str) -> None:
         """Say that a parameter cannot apply, so that the result does not record it as if it had."""
         self._disregarded.add(name)
-        self.notes.append(
-            f"{self._grid.places.get(name, self._grid.request.source)}: {name} affects nothing, since {why}"
-        )
+        if self.given(name):
+            self.notes.append(f"{self._grid.places[name]}: {name} affects nothing, since {why}")
 
     def default(self, name: str, fallback: Value) -> Column:
         """The parameter, with `fallback` where it has no value. The result records what was filled in."""

@@ -57,5 +57,6 @@ def open_lazily(location: str) -> "xr.Dataset":
 
     attributes = read_attributes(location)
     dataset: xr.Dataset = xr.open_zarr(zarr_store(location, read_only=True), chunks=None)
+    dataset = dataset.set_coords(attributes.pop("coordinates", "").split())
     dataset.attrs = attributes
     return dataset

@@ -13,7 +13,7 @@ from amc_sweep.results.reader import ARCHIVE, ATTRIBUTES, ROOT, open_lazily
 from amc_sweep.wiring.columns import each, plain
 
 _OUR_ATTRIBUTES = {"set_aside", superseded.MARK}  # besides those that every result has today
-_OUR_VARIABLE_ATTRIBUTES = {"units", "long_name", "flag_values", "flag_meanings"}
+_OUR_VARIABLE_ATTRIBUTES = {"units", "long_name", "flag_values", "flag_meanings", "_FillValue", "coordinates"}
 
 
 def what_only_it_has(old_location: str, new_location: str, constants: Collection[str]) -> str | None:
@@ -39,8 +39,16 @@ def _has_additions(old: xr.Dataset, folder: Folder, ours: Collection[str]) -> bo
     return (
         not all(our_files.fullmatch(name) for name in folder.sizes())
         or not set(old.attrs) <= {*ours, *_OUR_ATTRIBUTES}
-        or any(set(variable.attrs) - _OUR_VARIABLE_ATTRIBUTES for variable in old.variables.values())
+        or any(
+            {*own.attrs, *_unconsolidated(folder, str(name))} - _OUR_VARIABLE_ATTRIBUTES
+            for name, own in old.variables.items()
+        )
     )
+
+
+def _unconsolidated(folder: Folder, variable: str) -> Collection[str]:
+    """A variable's attributes in its own file, which is all that zarr changes when it sets one."""
+    return set(json.loads(folder.read(f"{variable}/{ROOT}") or "")["attributes"])
 
 
 def _lacks(new: xr.Dataset, old: xr.Dataset, name: str) -> bool:

@@ -24,6 +24,7 @@ from amc_sweep.results.reader import ATTRIBUTES, ROOT, UNFINISHED, open_lazily, 
 from amc_sweep.results.redundancy import what_only_it_has
 
 _CODECS = (ZstdCodec(level=1), Crc32cCodec())
+_AT_FIRST = {"state": "running", "stages": {}, "earlier_results": {}}
 
 
 def refuse_foreign(location: str) -> None:
@@ -50,13 +51,15 @@ class ResultWriter:
         superseded.tidy(location)
         labels, old = layout.coordinates(self._plan), read_root(location)
         attributes = layout.provenance(self._plan, labels, location)
-        self._attributes = attributes | {"state": "running", "stages": {}, "earlier_results": {}}
+        self._attributes = attributes | _AT_FIRST
+        if beside_dims := " ".join(sorted(str(name) for name in labels.coords if name not in labels.dims)):
+            self._attributes["coordinates"] = beside_dims  # as xarray marks them
         self._archived = archive.checksums(self._folder)
         self._written: dict[str, Any] = dict.fromkeys(self._plan.ledgers, -1)
         if old and old["attributes"].get("identity") == attributes["identity"] and self._can_refill(labels):
             self._root = old
         else:
-            files = _empty_result(self._plan, labels, self._attributes) | archive.empty_archive(self._plan)
+            files = _empty_result(self._plan, labels, attributes | _AT_FIRST) | archive.empty_archive(self._plan)
             self._root = self._create(files, replacing=old is not None)
             self._archived, self._written = {}, dict.fromkeys(self._plan.ledgers, PENDING)
             self._open_arrays()
@@ -110,7 +113,8 @@ class ResultWriter:
                 return False
             self._open_arrays()
             for name, output in self._plan.outputs.items():
-                for region in () if output.is_status else layout.chunk_regions(output):
+                has_values = not output.is_status and (output.ledger is None or output.ledger.cells)
+                for region in layout.chunk_regions(output) if has_values else ():
                     written, known = self._arrays[name][region], output.gather(region)
                     unwritten = np.isnan(written) if output.ledger else np.isnan(written) & np.isnan(known)
                     if not (unwritten | (written == known)).all():

@@ -88,7 +88,7 @@ def read_own_files(inventory: Inventory) -> None:
     scheduler = Scheduler(inventory, parcels, None, fail_fast=True)
     scheduler.run(InProcess(may_use_gpu=False), lambda: None)
     for failure in scheduler.failures:
-        raise SweepError(f"{failure.parcel.stage.name} failed: {failure.cause}")
+        raise InputError(f"{failure.parcel.stage.name} failed: {failure.cause.splitlines()[0]}")
 
 
 def project_sources(grid: Grid, parcels: Sequence[Parcel]) -> list[Path]:

@@ -1,6 +1,7 @@
 """Runs a grid's plugins, and takes them out again before the next grid, which must not feel them."""
 
 import importlib
+import re
 import sys
 from collections.abc import Iterable, MutableMapping, Sequence
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ from typing import Any
 
 from amc_sweep.core import code, watching
 from amc_sweep.core.errors import InputError, describe
-from amc_sweep.core.libraries import top_of
+from amc_sweep.core.libraries import is_declared, top_of
 
 _undo = ExitStack()
 _from_before: set[str] = set()  # the modules that were imported before this grid was read
@@ -55,6 +56,10 @@ def reach_file(path: Path, noun: str = "the file") -> str:
     taken = find_spec(path.stem)
     if taken and Path(taken.origin or "").resolve() != path.resolve():
         raise InputError(f"{noun} {path.name} has the name of another module, {taken.origin}; rename it")
+    if re.search(r"^from \.", code.syntax_of(path.stem).text, re.MULTILINE):
+        raise InputError(
+            f"{noun} {path.name} has relative imports, so name it as a module: {path.parent.name}.{path.stem}"
+        )
     reach_module(path.stem, str(path.parent))
     return path.stem
 
@@ -62,7 +67,12 @@ def reach_file(path: Path, noun: str = "the file") -> str:
 def reach_module(name: str, folder: str) -> None:
     """The same for a module that is installed, or lies in a folder."""
     _add_to_path(folder)
-    code.unload(code.fingerprint(f"{name}:").users_modules & _from_before)
+    own = code.fingerprint(f"{name}:").users_modules
+    for top in sorted({top_of(imported) for module in own for imported in code.syntax_of(module).imports}):
+        beside = [path for path in (Path(folder, f"{top}.py"), Path(folder, top, "__init__.py")) if path.is_file()]
+        if beside and not is_declared(top) and (found := code.source_of(top)) and not found.samefile(beside[0]):
+            raise InputError(f"{name} imports {top}, which would be {found} and not {beside[0]}; rename one of them")
+    code.unload(own & _from_before)
     _from_before.intersection_update(sys.modules)
 
 

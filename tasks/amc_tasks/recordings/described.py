@@ -121,14 +121,14 @@ class _Source:
         else:
             raise roles.missing(self.path, self.contents, "labels")
         classes = self._classes(labels, count, taken) if labels.are_numbers else None
-        return class_names(self.path, labels, classes, self.layout, self.contents.from_one and bool(name))
+        return class_names(self.path, labels, classes, self.layout, self.contents.from_one or not name)
 
     def _classes(self, labels: Labels, count: int, taken: set[str | None]) -> Classes:
         given = self.layout.classes
         if given is not None and not isinstance(given, str):
             return given
         if given and side_file(given):
-            return self.sides.names(given)
+            return self.sides.names(given, labels)
         if name := roles.find(self.path, self.contents, "classes", given):
             names: list[str] = self.contents.load(name).flat().astype(str).tolist()
             return names

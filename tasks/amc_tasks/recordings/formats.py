@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from amc_sweep import InputError
+from amc_sweep.core.errors import unknown
 from amc_tasks.recordings import patterns, raw, sigmf_files
 from amc_tasks.recordings.arrays import Contents, in_memory
 from amc_tasks.recordings.described import assembled
 from amc_tasks.recordings.layout import Layout
+from amc_tasks.recordings.names import canonical
 from amc_tasks.recordings.recording import Recording, reading
 
 if TYPE_CHECKING:  # cache keys follow import statements, and must cover the readers
@@ -53,6 +55,13 @@ def open_recording(
     if frame_length is not None and frame_length < 1:
         raise InputError(f"{path}: a frame cannot have {frame_length} samples; use a positive frame length")
     layout = Layout(**json.loads(entry), side_files=dict(side_files))
+    recording = _read(path, layout, reader, frame_length)
+    for old in (old for old in layout.rename if canonical(old) not in layout.names_seen):
+        raise InputError(f"{path}: in `rename`, {unknown('class', old, sorted(layout.names_seen))}")
+    return recording
+
+
+def _read(path: Path, layout: Layout, reader: Reader | None, frame_length: int | None) -> Recording:
     with reading(path, "a recording"):
         files = patterns.matches(path) if patterns.is_pattern(path) else {sigmf_files.resolve(path): {}}
         if not reader and _is_sigmf(next(iter(files)), layout):

@@ -25,9 +25,11 @@ class Layout:
     dtype: str | None = None
     header_bytes: str | None = None
     side_files: Mapping[str, Path] = field(default_factory=dict)
+    names_seen: set[str] = field(default_factory=set)  # by `spelt`, before renaming
 
     def spelt(self, name: str) -> str:
         """A class's name in the studies."""
+        self.names_seen.add(canonical(name))
         renamed = {canonical(old): new for old, new in self.rename.items()}
         return canonical(renamed.get(canonical(name), name))
 

@@ -9,7 +9,7 @@ import numpy as np
 from amc_sweep import InputError
 from amc_tasks.recordings import patterns, roles, tables
 from amc_tasks.recordings.arrays import Contents, FileArray, in_memory
-from amc_tasks.recordings.labels import Labels, read_labels
+from amc_tasks.recordings.labels import Classes, Labels, read_labels
 from amc_tasks.recordings.layout import Layout, side_file
 from amc_tasks.recordings.recording import reading
 
@@ -21,8 +21,16 @@ class SideFiles:
         self._layout, self._opener, self.several = layout, cache(opener), several
         self._table, self._column, self._rows = cache(tables.Table), cache(self._read_column), cache(self._rows_by_id)
 
-    def names(self, field: str) -> list[str]:
-        names: list[str] = self._column(field, "", None).flat().astype(str).tolist()
+    def names(self, field: str, labels: Labels) -> Classes:
+        path, (_, part) = self._path(field, ""), side_file(field) or ("", None)
+        if path.suffix.lower() not in tables.SUFFIXES:
+            return list(self._column(field, "", None).flat().astype(str).tolist())
+        names = self._table(path).names(part)
+        if isinstance(names, list) and not part and len(names) == labels.values.astype(float).max() + 2:
+            raise InputError(
+                f"{path} has one row more than there are classes; if {names[0]} is its heading, "
+                f"write {path.name}:{names[0]}, and if not, {path.name}:1"
+            )
         return names
 
     def labels(self, field: str, named: Mapping[str, str], count: int) -> Labels:
@@ -36,7 +44,9 @@ class SideFiles:
                 )
             column = self._column(field, split, count)
             if max(column.shape) != count and column.shape[0] != count:
-                raise InputError(f"{path} has {max(column.shape):,} rows, for {count:,} frames")
+                raise InputError(
+                    f"{path} has {max(column.shape):,} rows, for {count:,} frames. A heading must be a word"
+                )
             return read_labels(path, path.name, column, count)
         rows = self._rows(ids, split)
         column = self._column(field, split, len(rows))

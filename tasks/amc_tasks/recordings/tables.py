@@ -12,6 +12,7 @@ from amc_sweep import InputError
 from amc_sweep.core.errors import unknown
 
 SUFFIXES = (".csv", ".tsv", ".txt")
+_CLASS_HEADING = r"0|(class|mod|modulation|mode|label|signal|type)?[ _]?(name)?(e?s)?"
 
 
 class Table:
@@ -19,19 +20,21 @@ class Table:
 
     def __init__(self, path: Path) -> None:
         self._path, content = path, path.read_bytes()
-        try:
-            text = content.decode(json.detect_encoding(content))
-        except UnicodeDecodeError:
-            raise InputError(f"{path}: this is not UTF-8 text; save it as CSV UTF-8") from None
-        lines = [line for line in text.splitlines() if line.strip(',;"\t \x1a\xa0') and not re.match(r"#|sep=.$", line)]
+        text = content.decode(
+            json.detect_encoding(content), errors="replace"
+        )  # a column that is not read may be anything
+        lines = [
+            line
+            for line in text.splitlines()
+            if line.strip(',;"\t \x1a\xa0') and not re.match(r"#(?![,;\t])|sep=.$", line)
+        ]
         delimiter = next((own for own in "\t;," if lines and own in lines[0]), None)
         if delimiter:
             rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
         else:  # one column, which may be quoted, or several between blanks
             rows = [[line.strip().strip('"')] if line.lstrip().startswith('"') else line.split() for line in lines]
         self._rows = [[cell.strip().replace("−", "-") for cell in row] for row in rows]
-        if delimiter != ",":
-            self._rows = [[re.sub(r"^([-+]?\d+),(\d+)$", r"\1.\2", cell) for cell in row] for row in self._rows]
+        self._rows = [[re.sub(r"^([-+]?\d+),(\d+)$", r"\1.\2", cell) for cell in row] for row in self._rows]
         if not self._rows:
             raise InputError(f"{path} is empty")
 
@@ -47,13 +50,24 @@ class Table:
                 rows = [[cell] for cell in rows[0] if cell]
             if not which and any(any(row[1:]) for row in rows):
                 raise InputError(
-                    f"{self._path} has several columns; name one, as {self._path.name}:COLUMN, by heading or from 1"
+                    f"{self._path} has several columns; name one, as {self._path.name}:COLUMN, by heading or from 1. "
+                    "If it is one column with decimal commas, write points"
                 )
             position = int(which or 1) - 1
             rows = rows[1:] if count and len(rows) == count + 1 and _is_heading(rows, position) else rows
         if short := [row for row in rows if not 0 <= position < len(row)]:
             raise InputError(f"{self._path}: the row {' '.join(short[0])!r} has no column {which}")
+        if any("\N{REPLACEMENT CHARACTER}" in row[position] for row in rows):
+            raise InputError(f"{self._path}: this is not UTF-8 text; save it as CSV UTF-8")
         return np.array([row[position] for row in rows], str)
+
+    def names(self, which: str | None) -> list[str] | dict[str, str]:
+        """Of classes: by their numbers if another column has those, and else in order."""
+        names = self.column(which, None).tolist()
+        names = names[1:] if len(names) == len(self._rows) and re.fullmatch(_CLASS_HEADING, names[0], re.I) else names
+        columns = zip(*self._rows[-len(names) :], strict=False)
+        numbers = [column for column in columns if all(map(str.isdigit, column)) and len(set(column)) == len(names)]
+        return dict(zip(numbers[0], names, strict=True)) if numbers else names
 
 
 def _is_heading(rows: list[list[str]], position: int) -> bool:

@@ -10,14 +10,17 @@ from torch import Tensor
 from amc_sweep import Arrays, InputError
 from amc_sweep.core.errors import describe
 from amc_tasks.core.frames import Frames
+from amc_tasks.gradients import loss_gradient
 from amc_tasks.learning.hardware import assigned_device
-from amc_tasks.learning.own.network import LAYOUTS, Declared, WrongOutputs
+from amc_tasks.learning.own.logits import WrongOutputs
+from amc_tasks.learning.own.network import LAYOUTS, Declared
 from amc_tasks.models.network import Network
 
 _LENGTHS = [2**power for power in range(5, 13)]
 _SCALINGS = ("none", "power", "radioml")
 _KEPT_FRAMES, _BATCH = 32, 64
 _FEWEST_OF_A_CLASS = 8
+_MOST_FLAT = 0.1  # of the frames
 _FAR_BETTER = 0.3  # in accuracy
 _ELSEWHERE, _AT_HOME = 0.5, 0.2  # shares of a class's frames
 _OVERRULE = "If the entry is right, add `check: false`"
@@ -29,6 +32,8 @@ def check(name: str, declared: Declared, frames: Frames, judges_answers: bool) -
         network = _running(declared, frames)
         rows = np.linspace(0, len(frames) - 1, _KEPT_FRAMES, dtype=int)
         _require_steady(network, torch.tensor(frames.samples[rows]))
+        if judges_answers:
+            _require_gradients(network, torch.tensor(frames.samples[rows]), torch.tensor(frames.labels[rows]))
         if judges_answers and frames.counts.min() >= _FEWEST_OF_A_CLASS:
             answers = _answers(network, frames)
             _require_best_reading(declared, frames, float(np.mean(answers == frames.labels)))
@@ -76,6 +81,14 @@ def _require_steady(network: Network, samples: Tensor) -> None:
     if not network(samples[:4].clone().requires_grad_()).requires_grad:
         raise InputError(
             "no gradient passes through it, so every attack would fail; remove `no_grad` or `detach` from it"
+        )
+
+
+def _require_gradients(network: Network, samples: Tensor, labels: Tensor) -> None:
+    if (flat := int((loss_gradient(network, samples, labels) == 0).all(1).sum())) > _MOST_FLAT * len(samples):
+        raise InputError(
+            f"its gradient is zero on {flat} of {len(samples)} frames, so attacks would fail and it would seem robust; "
+            f"make it return its logits. {_OVERRULE}"
         )
 
 

@@ -9,7 +9,6 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 from torch.export.passes import move_to_device_pass
-from torch.nn import functional
 
 from amc_sweep import Arrays, InputError
 from amc_sweep.core.errors import describe
@@ -96,27 +95,27 @@ class _Body(nn.Module):
     def __init__(self, model: Callable[[Tensor], Any], layout: str, order: list[int]) -> None:
         super().__init__()
         self.model, self._layout, self._order = model, layout, order
-        self._ends_in_softmax = False
+        self._batch_size = model.batch_size if isinstance(model, _Program) else None
+        self._is_squashed = self._are_probabilities = False
 
     def look_at(self, features: Tensor) -> None:
-        scores = logits.scores_in(self.model(LAYOUTS[self._layout](features)))
-        if scores.shape != (len(features), len(self._order)):
-            raise WrongOutputs(
-                f"for {len(features)} frames it returns the shape {tuple(scores.shape)}, "
-                f"but `classes` lists {len(self._order)}"
-            )
-        self._ends_in_softmax = logits.are_probabilities(scores)
+        scores, origin = logits.unsquashed(self.model, self._batches(features)[0], len(self._order))
+        self._is_squashed, self._are_probabilities = origin is not None, logits.are_probabilities(scores)
 
     def forward(self, features: Tensor) -> Tensor:
-        inputs = LAYOUTS[self._layout](features)
-        scores = (
-            logits.before_softmax(self.model, inputs) if self._ends_in_softmax else logits.scores_in(self.model(inputs))
-        )
-        return scores[:, self._order]
+        return torch.cat([self._logits(batch) for batch in self._batches(features)])[: len(features), self._order]
 
+    def _batches(self, features: Tensor) -> Sequence[Tensor]:
+        size = self._batch_size or len(features)
+        padded = torch.cat([features, features[:1].expand(-len(features) % size, -1, -1)])
+        return [LAYOUTS[self._layout](batch) for batch in padded.split(size)]
 
-class WrongOutputs(InputError):
-    """The model ran, but has another number of outputs than of classes."""
+    def _logits(self, inputs: Tensor) -> Tensor:
+        if self._is_squashed:
+            scores, origin = logits.unsquashed(self.model, inputs, len(self._order))
+            return scores if origin is None else origin
+        scores = logits.scores_in(self.model(inputs), (len(inputs), len(self._order)))
+        return scores.clamp_min(torch.finfo(scores.dtype).tiny).log() if self._are_probabilities else scores
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,9 @@ class _Program:
         with warnings.catch_warnings(action="ignore"):  # of deprecations that the user cannot act on here
             try:
                 if saved["form"] == files.SCRIPTED:
-                    return cls(logits.without_softmax(torch.jit.load(files.program_of(saved), device).eval()), None)
+                    return cls(
+                        logits.without_squashing(torch.jit.load(files.program_of(saved), device).float().eval()), None
+                    )
                 program = move_to_device_pass(torch.export.load(files.program_of(saved)), device)
             except Exception as error:
                 raise InputError(f"this PyTorch cannot load it: {describe(error)}") from error
@@ -139,13 +140,10 @@ class _Program:
         size = next(node.meta["val"].shape[0] for node in program.graph.nodes if node.name == name)
         return cls(program.module().requires_grad_(False), size if isinstance(size, int) else None)
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        size = self.batch_size or len(inputs)
-        padded = functional.pad(inputs, (0, 0) * (inputs.ndim - 1) + (0, -len(inputs) % size), value=1.0)
-        # Optimising would change its kernels after a few calls.
+    def __call__(self, inputs: Tensor) -> Any:
+        # Optimising would change a script's kernels after a few calls.
         with torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
-            parts = [logits.scores_in(self.run(batch)) for batch in padded.split(size)]
-        return torch.cat(parts)[: len(inputs)]
+            return self.run(inputs)
 
 
 def _fitted(saved: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> dict[str, Tensor]:
