@@ -23,6 +23,7 @@ def what_only_it_has(old_location: str, new_location: str, constants: Collection
         if _has_additions(old, old_folder, ours=json.loads(Folder(new_location).read(ATTRIBUTES) or "")):
             return "attributes, variables or files that were added to it"
         made = [str(name) for name in old if name not in constants or old.attrs["state"] == "complete"]
+        old, new = _without_common_settings(old, new)
         if any(_lacks(new, old, name) for name in made if "flag_meanings" not in old[name].attrs):
             return "values that this one lacks"
         if not set(archive.checksums(old_folder).values()) <= set(archive.checksums(Folder(new_location)).values()):
@@ -49,6 +50,16 @@ def _has_additions(old: xr.Dataset, folder: Folder, ours: Collection[str]) -> bo
 def _unconsolidated(folder: Folder, variable: str) -> Collection[str]:
     """A variable's attributes in its own file, which is all that zarr changes when it sets one."""
     return set(json.loads(folder.read(f"{variable}/{ROOT}") or "")["attributes"])
+
+
+def _without_common_settings(old: xr.Dataset, new: xr.Dataset) -> tuple[xr.Dataset, xr.Dataset]:
+    """With their labels read, less the dozens of fixed ones on which they agree."""
+    for result in (old, new):
+        for name in result.coords:
+            result.variables[name].load()
+    shared = (name for name in old.coords if name in new.coords and not old.variables[name].dims)
+    common = [name for name in shared if old.variables[name].equals(new.variables[name])]
+    return old.drop_vars(common), new.drop_vars(common)
 
 
 def _lacks(new: xr.Dataset, old: xr.Dataset, name: str) -> bool:

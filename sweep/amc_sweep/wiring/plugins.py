@@ -94,10 +94,12 @@ def _import(path: Path) -> ModuleType:
 
 def _leave(folder: str) -> None:
     """Forget the modules that were found through a folder, since another may hold ones of the same names."""
-    for name, module in list(sys.modules.items()):
-        top = Path(folder, top_of(name)).absolute()
-        source = Path(vars(module).get("__file__") or "") if isinstance(module, ModuleType) else Path()
-        if source == top.with_suffix(".py") or source.is_relative_to(top):
-            code.unload([name])
+    root = str(Path(folder).absolute())
+    files = {name: vars(own).get("__file__") for name, own in list(sys.modules.items()) if isinstance(own, ModuleType)}
+    code.unload(
+        name
+        for name, file in files.items()
+        if str(file).startswith((f"{root}/{top_of(name)}.", f"{root}/{top_of(name)}/"))
+    )
     while folder in sys.path:
         sys.path.remove(folder)
