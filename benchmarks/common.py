@@ -31,7 +31,7 @@ from amc_tasks.signals.modulators import Modulator
 
 ROOT = Path(__file__).parents[1]
 MAIN_GRID = ROOT / "grids" / "eve_vs_power.yaml"
-TABLES = ("eve", "bob", "floor", "emission")
+TABLES = ("eve", "bob", "floor", "delay", "emission")
 _SCRATCH = TemporaryDirectory()
 
 

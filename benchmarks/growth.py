@@ -11,13 +11,15 @@ import numpy as np
 from benchmarks.common import MAIN_GRID, sweep, timed, write_grid
 
 BASE = {"model": "fcnn", "attack": "fgsm", "train_frames": 1000, "test_frames": 200, "epochs": 4}
-LINK = {"attack": "rtgaf", "train_frames": 1000, "test_frames": 200, "epochs": 8}
+LINK = {"attack": "rtgaf", "eve": "naive", "train_frames": 1000, "test_frames": 200, "epochs": 8}
 POWERS = {"tx_power_db": {"start": 0, "stop": 20, "step": 1}}
 FEATURES = {
     "eavesdropper": {},
     "a key for each class": {"key_scope": "per_class"},
     "allpass": {"attack": "allpass"},
     "an equalising Eve": {"eve": "equalising"},
+    "the best Eve": {"eve": "best"},
+    "mixing, with pilots": {"attack": "mixing", "bob_estimates": "pilots"},
     "multipath": {"channel": "multipath", "doppler": 0.001},
     "two metrics": {"metrics": ["confidence", "cross_entropy"]},
 }

@@ -31,7 +31,10 @@ def _compare(model: str) -> None:
         for parcel, cells in ledger.cells.items():
             # Every sixteenth cell, so that each key weighs as it does in the grid.
             given, rows = grid.arguments_of(parcel), np.arange(cells.start, cells.stop, 16)
-            classifier, heard = given["judge"].keywords["classifier"], []
+            classifier, heard = (
+                given["candidates"][0][0] if stage == "eve" else given["judge"].keywords["classifier"],
+                [],
+            )
             evaluate = partial(
                 load(parcel.code), **given, **{name: column[rows] for name, column in ledger.columns.items()}
             )

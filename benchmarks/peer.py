@@ -29,7 +29,7 @@ def export(path: Path, grid: MainGrid, batch: int) -> None:
         for beta in result["beta"].values.tolist()
     }
     shifts = frames.random(0, "key shift", lambda stream: stream.integers(128, size=128))
-    network = plain.with_weights_of(eve["judge"].keywords["classifier"].network, grid.model, 128, 6).eval()
+    network = plain.with_weights_of(eve["candidates"][0][0].network, grid.model, 128, 6).eval()
     torch.save([network, batch, keys, frames.bursts[:, :256], frames.labels, link.noise(128)[:, :256], shifts], path)
 
 

@@ -105,7 +105,7 @@ def _keys_and_cells_s(grid: MainGrid, count: int) -> dict[str, float]:
 def _craft(parcel: Parcel, cache: str, lineage: dict[str, str]) -> None:
     """Our own algorithm, on plain PyTorch."""
     classifier = parcel.arguments["classifier"]
-    in_fp32 = replace(classifier, arguments={**classifier.arguments, "precision": "fp32"})
+    in_fp32 = classifier and replace(classifier, arguments={**classifier.arguments, "precision": "fp32"})
     parcel = replace(parcel, arguments={**parcel.arguments, "classifier": in_fp32})
     with threadpool_limits(1):
         load(parcel.code)(**worker.resolve_arguments(parcel, Cache(cache), lineage))

@@ -5,4 +5,5 @@ axes:
   attack: [none, random_filter, rtgaf, allpass, hopping]
   tx_power_db: {start: 0, stop: 20, step: 2}
 fixed:
+  eve: naive
   modulations: [BPSK, QPSK, PAM4, QAM16, CPFSK, GFSK]

@@ -8,5 +8,6 @@ axes:
   beta: [0.5, 0.9]
   alpha_hat_ratio: [0.5, 0.8, 1, 1.2, 1.5]
 fixed:
+  eve: naive
   modulations: [BPSK, QPSK, PAM4, QAM16, CPFSK, GFSK]
   test_frames: 300

@@ -1,10 +1,9 @@
-# A fresh filter for each burst, against an Eve who retrains on keyed signals.
+# The keys that are fresh for each burst, against the best Eve, who hears one burst or ten.
 study: eavesdropper
 axes:
   seed: [0, 1, 2]
-  attack: [none, hopping]
+  attack: [hopping, mixing]
   tx_power_db: {start: 0, stop: 20, step: 5}
   eve_frames: [1, 10]
 fixed:
-  eve: retrained
   modulations: [BPSK, QPSK, PAM4, QAM16, CPFSK, GFSK]

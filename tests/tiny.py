@@ -12,7 +12,9 @@ from amc_tasks.channels import flat
 from amc_tasks.channels.radioml import radioml
 from amc_tasks.core.frames import assemble
 from amc_tasks.core.randomness import complex_normal, rng
+from amc_tasks.eavesdropper.keys.catalogue import MIX_BAND
 from amc_tasks.eavesdropper.link import Link
+from amc_tasks.eavesdropper.schemes import mixing as mixing_scheme
 from amc_tasks.learning.classifier import Decider
 from amc_tasks.learning.training import fit
 from amc_tasks.models.network import Network
@@ -25,7 +27,7 @@ _SMALL = {"modulations": CLASSES, "model": "fcnn", "train_frames": 512, "test_fr
 EAVESDROPPER = {
     "study": "eavesdropper",
     "axes": {"attack": ["none", "fgsm", "rtgaf"], "tx_power_db": [0, 10], "alpha_hat_ratio": [0.5, 1]},
-    "fixed": _SMALL | {"model": "cnn", "epochs": 4, "key_steps": 10, "craft_frames": 100},
+    "fixed": _SMALL | {"model": "cnn", "epochs": 4, "key_steps": 10, "craft_frames": 100, "eve": "naive"},
 }
 TRANSFER = {
     "study": "transfer",
@@ -79,6 +81,11 @@ def weights(name):
 def link(scheme, frames, listener="bob", k_factor=None, carrier_offset=0):
     channel = None if k_factor is None else partial(flat.rician, rician_k=k_factor)
     return Link(frames, channel, 0, listener, scheme, carrier_offset)
+
+
+def mixing(frames, secret=1):
+    key = {"secret": np.array([secret]), "band": np.array([MIX_BAND.default])}
+    return mixing_scheme.Scheme(mixing_scheme.finish(key, frames))
 
 
 class LinearModel(Decider):

@@ -28,6 +28,7 @@ ATTACK_LOOKS = {
     "rtgaf": style.VERMILION,
     "allpass": style.INDIGO,
     "hopping": style.WINE,
+    "mixing": style.Look("#117733", "P"),
     "random_filter": style.TEAL,
     "bim": style.VERMILION,
     "pgd": style.GREEN,

@@ -64,8 +64,9 @@ def test_under_multipath_a_keys_snr_is_measured_and_has_no_closed_form(run_eaves
     swept = run_eavesdropper(
         {"model": "compact", "channel": "multipath", "tx_power_db": 20}, attack=["none", "hopping"]
     )
-    assert swept["bob_snr_db"].diff("attack") < -10  # the hops do not commute with the echoes
-    assert swept["meets_snr_min"].isnull().values.tolist() == [False, True]
+    assert -4 < swept["bob_snr_db"].diff("attack") < -0.5  # what the equaliser before the hops costs
+    assert swept["bob_expected_snr_db"].isnull().values.tolist() == [False, True]
+    assert swept["meets_snr_min"].isnull().all()
 
 
 @pytest.mark.parametrize(

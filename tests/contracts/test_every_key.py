@@ -5,6 +5,7 @@ import pytest
 import tiny
 
 from amc_tasks.core.units import mean_power, to_db
+from amc_tasks.eavesdropper.bursts import centred
 from amc_tasks.eavesdropper.crafting import craft
 from amc_tasks.eavesdropper.keys.catalogue import KEYS
 from amc_tasks.learning.classifier import Classifier
@@ -48,4 +49,4 @@ def test_no_class_sends_more_or_less_than_alices_budget(name, scope):
     scope = "universal" if entry.always_universal else scope
     key = scheme.Scheme(craft(tiny.function_of(entry, **short), scheme.finish, classifier, train, scope, 10, 0))
     sent = key.overlay(test, seed=0) if entry.is_additive else key.apply(test, seed=0)
-    np.testing.assert_allclose(to_db(mean_power(sent[:, test.window].reshape(3, -1), axis=1)), 0, atol=0.25)
+    np.testing.assert_allclose(to_db(mean_power(centred(sent, test.length).reshape(3, -1), axis=1)), 0, atol=0.25)

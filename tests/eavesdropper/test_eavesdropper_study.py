@@ -45,7 +45,7 @@ def test_the_result_names_the_path_that_computed_it(result):
 
 @pytest.mark.slow
 def test_the_default_classifier_is_as_accurate_as_the_manual_says(lab):
-    fixed = {"modulations": ["BPSK", "QPSK", "PAM4", "QAM16", "CPFSK", "GFSK"], "test_frames": 3000}
+    fixed = {"modulations": ["BPSK", "QPSK", "PAM4", "QAM16", "CPFSK", "GFSK"], "test_frames": 3000, "eve": "naive"}
     grid = {"study": "eavesdropper", "axes": {"tx_power_db": [0, 5, 10]}, "fixed": fixed}
     assert (amc_sweep.submit(grid, in_process=True, quiet=True)["eve_accuracy"] >= [0.86, 0.96, 0.98]).all()
 
@@ -136,7 +136,7 @@ def test_an_unstable_inverse_still_has_a_result(run_eavesdropper):
 
 
 def test_a_recurrent_network_serves_as_eve_and_bob(run_eavesdropper):
-    fixed = {"model": "crnn", "epochs": 6, "tx_power_db": 11, "snr_min_db": 10, "key_steps": 3}
+    fixed = {"model": "crnn", "epochs": 12, "tx_power_db": 11, "snr_min_db": 10, "key_steps": 3}
     keyed = run_eavesdropper(fixed, attack=["noise", "fgm", "rtgaf"])
     assert (keyed["eve_status"] == 1).all()
     assert keyed["eve_accuracy"].sel(attack="fgm") < keyed["eve_accuracy"].sel(attack="noise") - 0.1
@@ -165,4 +165,5 @@ def test_the_study_runs_on_recordings(run_eavesdropper, name):
         fixed | {"epochs": 15, "train_frames": 70, "batch_size": 16}, attack=["none", "fgm", "rtgaf"]
     )
     assert recorded["eve_accuracy"].sel(attack="none") > 0.4
-    assert abs(recorded["bob_snr_db"] - recorded["bob_expected_snr_db"]).max(skipna=False) < 0.3
+    gain = np.mean(np.abs(np.fft.fft(recorded["key_taps"].sel(attack="rtgaf"), 2**14)) ** -2)
+    np.testing.assert_allclose(recorded["bob_link_snr_db"], [10, 0, 10 - to_db(gain)], atol=0.3)

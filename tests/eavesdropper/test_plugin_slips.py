@@ -8,6 +8,7 @@ import amc_sweep
 HEAD = """import numpy as np
 from amc_sweep import Option
 from amc_tasks.channels.catalogue import CHANNELS
+from amc_tasks.eavesdropper.eves.catalogue import EVES
 from amc_tasks.eavesdropper.keys.catalogue import FIR, KEYS, Key
 from amc_tasks.metrics.catalogue import METRICS
 from amc_tasks.signals.catalogue import MODULATIONS
@@ -16,6 +17,7 @@ ENTRIES = {
     "channel": ("CHANNELS['own'] = Option('own:f', '')", {"channel": "own"}),
     "additive": ("KEYS['own'] = Key('own:f', '')", {"attack": "own"}),
     "filter": ("KEYS['own'] = Key('own:f', '', scheme=FIR)", {"attack": "own"}),
+    "eve": ("EVES['own'] = Option('own:f', '')", {"eve": "own"}),
     "metric": ("METRICS['own'] = Option('own:f', '')", {"metrics": ["own"]}),
     "modulation": ("MODULATIONS['own'] = Option('own:f', '')", {"modulations": ["BPSK", "own"]}),
 }
@@ -32,6 +34,7 @@ ENTRIES = {
         ("additive", "{'waveform': np.zeros(128)}", "and not all zero"),
         ("filter", "{'taps': np.ones((1, 2))}", "must be one row"),
         ("filter", "{'taps': np.array([0, 1, 0.5])}", "first tap must not be 0"),
+        ("eve", "given[0].frames[0]", "a row of samples for each burst"),
         ("metric", "given[1]", "the metric own must return one number"),
         ("modulation", "np.ones(4)", "OWN's function must return a modulator"),
     ],
@@ -39,7 +42,7 @@ ENTRIES = {
 def test_the_message_says_what_was_wanted(lab, kind, returned, words):
     entry, fixed = ENTRIES[kind]
     (lab.folder / "own.py").write_text(f"{HEAD}def f(*given): return {returned}\n{entry}")
-    small = {"modulations": ["BPSK", "GFSK"], "train_frames": 256, "test_frames": 8, "epochs": 8}
+    small = {"modulations": ["BPSK", "GFSK"], "train_frames": 256, "test_frames": 8, "epochs": 8, "eve": "naive"}
     with pytest.warns(UserWarning, match="failed"):
         grid = {"study": "eavesdropper", "plugins": ["own.py"], "fixed": small | fixed}
         result = amc_sweep.submit(grid, in_process=True, quiet=True)

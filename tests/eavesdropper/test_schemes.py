@@ -7,6 +7,7 @@ from amc_tasks.core.units import mean_power, to_db
 from amc_tasks.eavesdropper.bob import Recovery
 from amc_tasks.eavesdropper.eve import Hearing
 from amc_tasks.eavesdropper.schemes import additive, fir
+from amc_tasks.eavesdropper.slips import Slips
 
 
 def filter_key(zeros, frames):
@@ -17,7 +18,7 @@ def test_the_link_in_parts_is_lfilter_on_the_whole():
     frames = tiny.frames(20, margin=128)
     key = filter_key([0.5j, -0.3, 0.6 + 0.2j], frames)
     air = tiny.link(fir.Scheme(key), frames)
-    heard, recovered = Hearing(air).received(6, np.nan), Recovery(air).recovered(6, np.nan, np.nan, np.nan).frame
+    heard, recovered = Hearing(air).heard(6, np.nan).frames, Recovery(air).recovered(6, np.nan, Slips())[0].frame
     for row, label in enumerate(frames.labels):
         received = 10**0.3 * lfilter(key["taps"][label], 1, frames.bursts[row]) + air.noise(128)[row]
         np.testing.assert_allclose(heard[row], received[frames.window], atol=1e-4)

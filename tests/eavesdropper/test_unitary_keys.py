@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from amc_tasks.core.units import mean_power, to_db
 from amc_tasks.eavesdropper.bob import Recovery
 from amc_tasks.eavesdropper.schemes import allpass, hopping
+from amc_tasks.eavesdropper.slips import Slips
 from amc_tasks.signals.catalogue import MODULATIONS
 
 POLES = np.array([[0.95j**0.1, 0.9 - 0.2j, 0.5]]) * 0.95
@@ -73,7 +74,7 @@ def test_a_unitary_key_costs_bob_nothing_and_fools_a_naive_eve(keyed, attack):
 
 
 def test_the_new_keys_never_tell_bob_the_class(keyed):
-    assert (keyed["bob_confusion"].diff("key_scope") == 0).all()
+    assert "key_scope" not in keyed["bob_confusion"].dims
     assert (keyed["key_poles"].sel(attack="allpass").diff("modulation") == 0).all()
     assert (abs(keyed["key_poles"].sel(attack="allpass")) < 0.97).all()
     assert (keyed["zero_radius"].sel(attack="random_filter") < 0.5).all()
@@ -84,6 +85,6 @@ def test_without_noise_every_linear_class_is_demodulated_through_fading_offset_a
     frames = tiny.frames(140, list(MODULATIONS)[:6], margin=128, length=length)
     for air in (tiny.link(None, frames, k_factor=4, carrier_offset=0.01), tiny.link(hops(), frames, k_factor=4)):
         recovery = Recovery(air)
-        judged = recovery.demodulator.errors(recovery.recovered(100, np.nan, np.nan, np.nan).symbols / np.float32(1e5))
+        judged = recovery.demodulator.errors(recovery.recovered(100, np.nan, Slips())[0].symbols / np.float32(1e5))
         assert not judged["ber"].any()
         assert judged["evm"].max() < 0.01

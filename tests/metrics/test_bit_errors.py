@@ -5,6 +5,7 @@ from scipy.stats import norm
 
 from amc_tasks.core.units import mean_power, power_of
 from amc_tasks.eavesdropper.bob import Recovery
+from amc_tasks.eavesdropper.slips import Slips
 
 
 def qam16_ber(es_n0):
@@ -30,10 +31,11 @@ def test_with_no_key_bit_errors_and_evm_match_the_closed_forms(run_eavesdropper)
     assert swept["bob_ber"].sel(modulation="GFSK").isnull().all()
 
 
-def test_bit_errors_in_rayleigh_fading_match_the_closed_form_and_listeners_fade_apart():
+def test_bit_errors_and_evm_in_rayleigh_fading_match_the_closed_forms_and_listeners_fade_apart():
     frames = tiny.frames(4000, ["BPSK"], margin=128)
     bob, eve = (tiny.link(None, frames, listener, k_factor=0) for listener in ("bob", "eve"))
     recovery = Recovery(bob)
-    judged = recovery.demodulator.errors(recovery.recovered(0, np.nan, np.nan, np.nan).symbols)
+    judged = recovery.demodulator.errors(recovery.recovered(0, np.nan, Slips())[0].symbols)
     assert judged["ber"][0] == pytest.approx((1 - np.sqrt(8 / 9)) / 2, rel=0.12)
+    assert judged["evm"][0] == pytest.approx(8**-0.5, rel=0.03)
     assert abs(np.corrcoef(*(mean_power(air.signal(), axis=1) for air in (bob, eve)))[0, 1]) < 0.05

@@ -53,6 +53,21 @@ def test_gain_error_is_for_additive_keys(main):
     assert_allclose(lines(panel(figure, "fgsm"))["power = 20 dB"].get_xydata(), [[0.8, 0.65], [1, 0.75]])
 
 
+def test_a_timing_error_is_drawn_for_any_key_that_feels_it():
+    result = eavesdropper({"attack": ["fgsm", "rtgaf", "hopping"], "sync_error": [0, 1]})
+    result["bob_accuracy"] = result["bob_accuracy"] - 0.1 * result["sync_error"] * (result["attack"] != "rtgaf")
+    assert [axes.get_title() for axes in figures(result)["bob_vs_timing_error"].axes] == ["fgsm", "hopping"]
+
+
+def test_the_best_eve_stands_beside_the_naive_one_for_every_key(main):
+    figure = figures(eavesdropper({"attack": ["none", "rtgaf"], "eve": ["naive", "best"], "tx_power_db": POWERS}))
+    drawn = lines(figure["best_eve"].axes[0])
+    assert_allclose(drawn["the naive Eve"].get_ydata(), [0.8, 0.35])
+    assert_allclose(drawn["the best Eve"].get_ydata(), [0.84, 0.39])
+    assert "power = 10 dB" in notes(figure["best_eve"])
+    assert "best_eve" not in main
+
+
 def test_training_curves(main):
     assert_allclose(lines(main["training"].axes[0])["validation"].get_ydata(), [0.2, 0.4, 0.6])
 

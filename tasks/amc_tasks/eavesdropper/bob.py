@@ -1,5 +1,6 @@
 """Bob undoes the key, classifies what is left, and measures how clean it is."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -7,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amc_sweep import Arrays, row_by_row
-from amc_tasks.core.frames import Samples
+from amc_tasks.core.frames import Frames, Samples
 from amc_tasks.core.units import amplitude_of, mean_power, power_of, to_db
-from amc_tasks.eavesdropper.floor import subtraction_gain
 from amc_tasks.eavesdropper.link import Link
+from amc_tasks.eavesdropper.receiver import Errors, Receiver
+from amc_tasks.eavesdropper.slips import Slips, gain_errors
 from amc_tasks.metrics.demodulator import Demodulator
 from amc_tasks.metrics.judging import Judge
 from amc_tasks.signals.pulses import matched_filter
@@ -26,33 +28,14 @@ class Views(NamedTuple):
     symbols: Samples
 
 
-class Recovery:
-    """The parts of the frames once Bob has undone the key."""
+class Viewer:
+    """`expected` is what becomes of unkeyed bursts on their way, without noise."""
 
-    def __init__(self, link: Link) -> None:
-        self.demodulator = Demodulator(link.frames, link.propagate) if link.frames.message else None
-        self.frames, self._link, overlay = link.frames, link, link.overlay()
-        self.reference = self._views(link.propagate(link.frames.bursts))
-        self._signal, self._noise = self._views(link.undone_signal()), self._views(link.undone_noise())
-        self._overlay = None if overlay is None else self._views(overlay)
-        self._subtracted = lru_cache(maxsize=4)(self._subtracted_views)
+    def __init__(self, frames: Frames, expected: Callable[[Samples], Samples]) -> None:
+        self.frames, self.demodulator = frames, Demodulator(frames, expected) if frames.message else None
+        self.reference = self.views(expected(frames.bursts))
 
-    def recovered(self, signal_db: float, key_db: float, gain: complex, sync_error: float) -> Views:
-        """Bob subtracts `gain` times the overlay as received, `sync_error` samples late."""
-        amplitude = np.float32(amplitude_of(signal_db))
-        views = [amplitude * signal + noise for signal, noise in zip(self._signal, self._noise, strict=True)]
-        if self._overlay is not None:
-            for view, overlay, copy in zip(views, self._overlay, self._subtracted(sync_error), strict=True):
-                view += np.float32(amplitude_of(key_db)) * (overlay - np.complex64(gain) * copy)
-        return Views(*views)
-
-    def _subtracted_views(self, sync_error: float) -> Views:
-        """He knows his fading, but does not follow a carrier offset."""
-        copy = self._link.key.overlay(self.frames, self._link.seed, sync_error)
-        assert copy is not None
-        return self._views(self._link.fade(copy))
-
-    def _views(self, bursts: Samples) -> Views:
+    def views(self, bursts: Samples) -> Views:
         taps, window = matched_filter().astype(np.complex64), self.frames.window
         starts = range(window.start - len(taps) // 2, window.stop - len(taps) // 2, _INBAND_STRIDE)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -61,30 +44,66 @@ class Recovery:
         return Views(bursts[:, window].copy(), matched, symbols)
 
 
-def receive(
-    judge: Judge,
-    recovery: Recovery,
-    signal_db: NDArray[Any],
-    key_db: NDArray[Any],
-    ratio: NDArray[Any],
-    phase_error_deg: NDArray[Any],
-    sync_error: NDArray[Any],
-) -> Arrays:
-    """Powers are as received, over the noise. The last four columns are NaN without an overlay."""
-    reference = recovery.reference
-    inband_gain = mean_power(reference.matched)
-    no_bits = dict.fromkeys(("ber", "evm", "bits"), np.full(len(recovery.frames.classes), np.nan))
+class Recovery(Viewer):
+    """For a Bob who only subtracts, or runs a fixed inverse. The parts are undone once, and each cell weighs them."""
 
-    def cell(signal_db: float, key_db: float, gain: complex, sync_error: float) -> dict[str, Any]:
-        views, amplitude = recovery.recovered(signal_db, key_db, gain, sync_error), np.float32(amplitude_of(signal_db))
-        return judge(lambda rows: views.frame[rows], recovery.frames) | {
-            **(recovery.demodulator.errors(views.symbols / amplitude) if recovery.demodulator else no_bits),
-            "snr_db": _snr_db(power_of(signal_db), views.frame - amplitude * reference.frame),
+    def __init__(self, link: Link) -> None:
+        super().__init__(link.frames, link.propagate)
+        self._link, self._gain_errors, overlay = link, gain_errors(link.frames, link.seed), link.overlay()
+        self._signal, self._noise = self.views(link.undone_signal()), self.views(link.undone_noise())
+        self._overlay = None if overlay is None else self.views(overlay)
+        self._subtracted = lru_cache(maxsize=4)(self._subtracted_views)
+
+    def recovered(self, signal_db: float, key_db: float, slips: Slips) -> tuple[Views, Errors]:
+        amplitude = np.float32(amplitude_of(signal_db))
+        views = [amplitude * signal + noise for signal, noise in zip(self._signal, self._noise, strict=True)]
+        if self._overlay is not None:
+            gain = np.complex64(slips.gain(self._gain_errors if slips.ratio_std else 0))
+            for view, overlay, copy in zip(views, self._overlay, self._subtracted(slips.sync_error), strict=True):
+                view += np.float32(amplitude_of(key_db)) * (overlay - gain * copy)
+        return Views(*views), Errors()
+
+    def _subtracted_views(self, sync_error: float) -> Views:
+        """He knows his fading, but does not follow a carrier offset."""
+        copy = self._link.key.overlay(self.frames, self._link.seed, sync_error)
+        assert copy is not None
+        return self.views(self._link.fade(copy))
+
+
+class Reception(Viewer):
+    """The same for a `Receiver`, who starts afresh in each cell."""
+
+    def __init__(self, link: Link, receiver: Callable[[Link], Receiver]) -> None:
+        self._receiver = receiver(link)
+        super().__init__(link.frames, self._receiver.expected)
+
+    def recovered(self, signal_db: float, key_db: float, slips: Slips) -> tuple[Views, Errors]:
+        bursts, errors = self._receiver.recover(signal_db, key_db, slips.sync_error, slips.phase_error_deg)
+        return self.views(bursts), errors
+
+
+def receive(
+    judge: Judge, recovery: Recovery | Reception, signal_db: NDArray[Any], key_db: NDArray[Any], **slips: NDArray[Any]
+) -> Arrays:
+    """Powers are as received, over the noise. `slips` are the fields of `Slips`."""
+    reference, demodulator = recovery.reference, recovery.demodulator
+    inband_gain = mean_power(reference.matched)
+
+    def cell(signal_db: float, key_db: float, slips: Slips) -> dict[str, Any]:
+        (views, errors), amplitude = recovery.recovered(signal_db, key_db, slips), np.float32(amplitude_of(signal_db))
+        snr_db = _snr_db(power_of(signal_db), views.frame - amplitude * reference.frame)
+        scores = judge(lambda rows: views.frame[rows], recovery.frames) | errors._asdict() | {"link_snr_db": snr_db}
+        if demodulator is None:  # a recording, whose own noise and bits are not known
+            by_class = dict.fromkeys(("ber", "evm", "bits"), np.full(len(recovery.frames.classes), np.nan))
+            return scores | by_class | {"snr_db": np.nan, "inband_snr_db": np.nan}
+        return scores | {
+            **demodulator.errors(views.symbols / amplitude),
+            "snr_db": snr_db,
             "inband_snr_db": _snr_db(power_of(signal_db) * inband_gain, views.matched - amplitude * reference.matched),
         }
 
     with np.errstate(over="ignore", invalid="ignore"):  # an unstable inverse is a result, not a fault
-        return row_by_row(cell, signal_db, key_db, subtraction_gain(ratio, phase_error_deg), sync_error)
+        return row_by_row(cell, signal_db, key_db, Slips.of_rows(slips))
 
 
 def _snr_db(signal_power: float, error: Samples) -> float:

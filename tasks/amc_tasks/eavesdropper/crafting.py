@@ -74,7 +74,8 @@ def craft(
     """The key's function proposes; `finish` gets its arrays with a first axis of classes, and enforces the power."""
 
     def proposal(own: Frames, labels: NDArray[np.intp], name: str) -> Arrays:
-        key = propose(Design(classifier, own, classifier.tensor(labels), snr_db, rng(seed, "craft", name)))
+        truth = classifier.tensor(labels) if classifier else torch.tensor(labels)
+        key = propose(Design(classifier, own, truth, snr_db, rng(seed, "craft", name)))
         if not isinstance(key, Mapping):
             raise InputError(
                 f"a key's function must return a dict such as {{'waveform': …}}, not a {type(key).__name__}"

@@ -1,5 +1,7 @@
 """Guesses at the time that each stage's cells take, and the cores that they can use."""
 
+from collections.abc import Sequence
+
 from amc_sweep import Column, Effort, Settings, each, either, first_given
 from amc_tasks.eavesdropper.keys.pieces import FRAMES_PER_STEP, RESTARTS_IN_A_PIECE
 from amc_tasks.wiring.classifiers import seconds
@@ -7,15 +9,23 @@ from amc_tasks.wiring.sources import FrameSet, Sources
 
 FLOOR = Effort(1e-5)
 _EVE_S_PER_SAMPLE, _BOB_S_PER_SAMPLE, _EMISSION_S_PER_SAMPLE = 3e-9, 15e-9, 50e-9  # besides any classifier's
+_WHOLE_S_PER_SAMPLE, _PILOTS_S_PER_SAMPLE = 4e-7, 1.5e-6  # more, for a Bob who works on whole bursts
 _STEP_S = 5e-4  # besides the classifier's, in training a key
 
 
-def eve(model: Column, samples: Column) -> Column:
-    return each(Effort, seconds(model, "decision_us", samples) + _EVE_S_PER_SAMPLE * samples)
+def eve(candidates: Sequence[tuple[Column, Column]], samples: Column) -> Column:
+    """For each Eve's model, and where she is tried."""
+    each_s = (
+        either(is_tried, seconds(model, "decision_us", samples) + _EVE_S_PER_SAMPLE * samples, 0)
+        for model, is_tried in candidates
+        if is_tried.any()
+    )
+    return each(lambda *parts_s: Effort(sum(parts_s)), *each_s)
 
 
-def bob(model: Column, samples: Column) -> Column:
-    return each(Effort, seconds(model, "decision_us", samples) + _BOB_S_PER_SAMPLE * samples)
+def bob(model: Column, samples: Column, is_whole: Column, has_pilots: Column) -> Column:
+    per_sample_s = _BOB_S_PER_SAMPLE + is_whole * _WHOLE_S_PER_SAMPLE + has_pilots * _PILOTS_S_PER_SAMPLE
+    return each(Effort, seconds(model, "decision_us", samples) + per_sample_s * samples)
 
 
 def emission(samples: Column) -> Column:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 import xarray as xr
 
-from amc_sweep.present.conventions import Conventions, Requirement
+from amc_sweep.present.conventions import VARIABLE, Conventions, Requirement
 from amc_sweep.present.curves import curves
 from amc_sweep.present.points import Points, gather
 from amc_sweep.present.sheet import Chart
@@ -19,7 +19,12 @@ from amc_tasks.eavesdropper.parameters import PARAMETERS, TX_POWER_DB
 _BOTH = ["eve_accuracy", "bob_accuracy"]
 _POWERS = ("tx_power_db", "power_above_floor_db")
 _CONTEXT = ("attack", "model", "eve", "bob", "channel", "key_scope", *_POWERS, "snr_min_db", "alpha", "alpha_hat_ratio")
-_ERRORS = {"alpha_hat_ratio": "gain", "phase_error_deg": "phase", "sync_error": "timing"}
+_ERRORS = {
+    "alpha_hat_ratio": "gain",
+    "alpha_hat_std": "random_gain",
+    "phase_error_deg": "phase",
+    "sync_error": "timing",
+}
 _FAMILY, _ADDITIVE, _FILTERS = "<family>", "additive keys", "filter keys"
 _MOST_VARIANTS, _MOST_ROWS, _MOST_POWERS = 4, 4, 5
 
@@ -42,6 +47,7 @@ def conventions(result: xr.Dataset) -> Conventions:
 
 def draw(result: xr.Dataset) -> Iterator[Chart]:
     style = conventions(result)
+    yield from _best_and_naive(result, style)
     if x := figures.horizontal(result, _BOTH, _POWERS):
         yield from _eve_and_bob(result, style, x)
         yield from _filters(result, style, x)
@@ -52,6 +58,23 @@ def draw(result: xr.Dataset) -> Iterator[Chart]:
     points = figures.confusion_points(_few_betas(result), ["eve_confusion", "bob_confusion"], keys, style)
     yield from figures.confusions(_at_own_beta(points.merged("beta", within="attack")), keys)
     yield from filter_keys(_few_betas(result), keys, style)
+
+
+def _best_and_naive(result: xr.Dataset, style: Conventions) -> Iterator[Chart]:
+    """How much of each key's secrecy is only the naive Eve's weakness."""
+    if not {"eve", "attack"} <= set(result.dims) or not {"naive", "best"} <= set(result["eve"].values):
+        return
+    names = {"best_accuracy": "the best Eve", "naive_accuracy": "the naive Eve", "bob_accuracy": "Bob"}
+    eves = {
+        f"{eve}_accuracy{end}": result[f"eve_accuracy{end}"].sel(eve=eve, drop=True)
+        for eve in ("best", "naive")
+        for end in ("", "_low", "_high")
+    }
+    chance = dict.fromkeys(names, style.chance["eve_accuracy"])
+    style = replace(style, symbols={**style.symbols, **names}, chance=chance, requirement=None)
+    points = gather(result.assign(eves), list(names), ["attack"], style)
+    title = "The best Eve beside the naive one"
+    yield from curves("best_eve", title, points, "attack", [VARIABLE], y_label="Accuracy")
 
 
 def _eve_and_bob(result: xr.Dataset, style: Conventions, x: str) -> Iterator[Chart]:
@@ -87,16 +110,21 @@ def _key_scope(result: xr.Dataset, style: Conventions, x: str) -> Iterator[Chart
         )
 
 
-def _bobs_errors(result: xr.Dataset, style: Conventions) -> Iterator[Chart]:
-    """Only an additive key is subtracted, so only there can Bob err."""
-    additive = _additive_attacks(result)
-    result = result.isel({dim: result["attack"].isin(additive).values for dim in dims_of(result, ["attack"])})
-    for error in swept(result, _ERRORS) if additive else []:
+def _bobs_errors(whole: xr.Dataset, style: Conventions) -> Iterator[Chart]:
+    """For the keys that feel each error: the additive ones, and any other whose Bob it moves."""
+    for error in swept(whole, _ERRORS):
+        accuracy, along = whole["bob_accuracy"], dims_of(whole, [error])
+        feeling = [*_additive_attacks(whole), *_attacks_where(whole, accuracy.max(along) > accuracy.min(along))]
+        if not feeling:
+            continue
+        result = whole.isel({dim: whole["attack"].isin(feeling).values for dim in dims_of(whole, ["attack"])})
         power, panels = swept(result, _POWERS), fitting(result, swept(result, ["attack"]), figures.MOST_PANELS)
         apart = [name for name in power if dims_of(result, [name]) != dims_of(result, [error])]
         points = gather(thin(result, apart, _MOST_POWERS), ["bob_accuracy"], [error, *power, *panels], style)
         kind = _ERRORS[error]
-        yield from curves(f"bob_vs_{kind}_error", f"Bob against his {kind} error", points, error, apart, panels)
+        yield from curves(
+            f"bob_vs_{kind}_error", f"Bob against his {kind.replace('_', ' ')} error", points, error, apart, panels
+        )
 
 
 def _key_axes(result: xr.Dataset, x: str | None = None) -> list[str]:
@@ -138,9 +166,13 @@ def _at_own_beta(points: Points, x: str | None = None) -> Points:
 
 def _additive_attacks(result: xr.Dataset) -> list[str]:
     """Told from the result, which knows a plugin's attacks too: only an additive key has a power."""
-    attack, power = result["attack"], result["key_power_db"]
-    has_power = power.notnull().any([dim for dim in power.dims if dim not in attack.dims]).broadcast_like(attack)
-    return list(attack.values.ravel()[has_power.values.ravel()])
+    return _attacks_where(result, result["key_power_db"].notnull())
+
+
+def _attacks_where(result: xr.Dataset, holds: xr.DataArray) -> list[str]:
+    attack = result["attack"]
+    anywhere = holds.any([dim for dim in holds.dims if dim not in attack.dims]).broadcast_like(attack)
+    return list(attack.values.ravel()[anywhere.values.ravel()])
 
 
 def _by_family(result: xr.Dataset, points: Points, x: str) -> Points:

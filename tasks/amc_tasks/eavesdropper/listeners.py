@@ -1,9 +1,18 @@
-"""Wires the classifiers of Eve and Bob: the one they share, and those trained for a key."""
+"""Wires the trainings of Eve's and Bob's classifiers: the one they share, and those that go on from it for a key."""
 
-from amc_sweep import Column, Settings, Value, bind, either, first_given, only
+from dataclasses import replace
+
+from amc_sweep import Column, Settings, Value, bind, each, either, first_given, warm
+from amc_tasks.eavesdropper.eves.catalogue import Eve
+from amc_tasks.eavesdropper.keys.catalogue import Key
 from amc_tasks.wiring.channels import ChosenChannel
 from amc_tasks.wiring.classifiers import Trained, Trainer
+from amc_tasks.wiring.own_models import is_own
 from amc_tasks.wiring.sources import snr_range
+
+_HERE = "amc_tasks.eavesdropper"
+_FURTHER, _TWIN = 1, 2  # replicas: other noise than in the training that is continued, and other weights than Alice's
+_STAND_IN = "compact"  # it lends its recipe to an Eve's own architecture, and replaces a model that cannot be trained
 
 
 class Listeners:
@@ -11,42 +20,68 @@ class Listeners:
 
     def __init__(self, p: Settings, trainer: Trainer, channel: ChosenChannel) -> None:
         self._p, self._trainer, self._reach = p, trainer, channel.reach
-        self.link = bind("amc_tasks.eavesdropper.link:Link", channel=channel.function, carrier_offset=p.carrier_offset)
-        self.eve_model = first_given(p.eve_model, p.model)
-        self.eve_equaliser = only(bind("amc_tasks.channels.equaliser:equalise"), p.eve == "equalising")
-        self.shared = self._train(p.model, margin=channel.reach)
+        self.link = bind(f"{_HERE}.link:Link", channel=channel.function, carrier_offset=p.carrier_offset)
+        self.shared = self._train(p.model, self._reach, self._hearing())
 
-    def eve(self, scheme: Column, margin: Column) -> Column:
-        adapts = (self._p.eve == "equalising") | ((self._p.eve == "retrained") & scheme.notnull())
-        return self._adapted(self.eve_model, adapts, scheme, margin, undo=False, equalise=self.eve_equaliser)
+    def model_of(self, eve: Eve) -> Column:
+        if eve.architecture:
+            return Column(_STAND_IN)
+        model = self._p.model if eve.copies_alice else first_given(self._p.eve_model, self._p.model)
+        return either(is_own(self._p, model), _STAND_IN, model) if eve.adapts or eve.copies_alice else model
 
-    def bob(self, scheme: Column, margin: Column) -> Column:
-        """`scheme` is that of a filter key. Subtraction leaves his noise white, and nothing to retrain for."""
-        adapts = (self._p.bob == "retrained") & scheme.notnull()
-        return self._adapted(self._p.model, adapts, scheme, margin, undo=True, equalise=None)
-
-    def _adapted(
-        self, model: Column, adapts: Column, scheme: Column, margin: Column, undo: bool, equalise: Value
-    ) -> Column:
-        """Where a listener adapts, the unkeyed training goes on for as long again, on keyed signals."""
-        unkeyed = self._train(model, margin=self._reach)
-        if not adapts.any():
+    def eve(self, eve: Eve, view: Column, scheme: Column, pilot_share: Column, margin: Column) -> Column:
+        """Where she adapts, her unkeyed training goes on for as long again, on keyed signals."""
+        model, whole = self.model_of(eve), bool(eve.code and eve.hears_bursts)
+        if eve.architecture:
+            least_margin, plain = self._reach.clip(min=Key.margin), self._hearing(view=view, whole=whole)
+            unkeyed = self._train(model, least_margin, plain, architecture=eve.architecture)
+        else:
+            unkeyed = self._train(model, self._reach, self._hearing(), replica=_TWIN * eve.copies_alice)
+        if not eve.adapts:
             return unkeyed.classifier
-        keyed = self._train(model, either(scheme, margin, self._reach), scheme, unkeyed.weights, undo, equalise)
-        return either(adapts, keyed.classifier, unkeyed.classifier)
+        pilots = either(whole, pilot_share, None)
+        keyed_hearing = self._hearing(scheme, pilots, view, whole)
+        margin = margin if whole else either(scheme, margin, self._reach)
+        keyed = self._train(model, margin, keyed_hearing, _FURTHER, unkeyed.weights, eve.architecture)
+        is_news = scheme.notnull() | pilots.notnull() | bool(eve.code and not eve.architecture)
+        return either(is_news, keyed.classifier, unkeyed.classifier)
+
+    def bob(self, scheme: Column, pilot_share: Column, receiver: Column, margin: Column) -> Column:
+        """`scheme` is that of any key but an additive one, whose subtraction leaves nothing to retrain for."""
+        adapts = (self._p.bob == "retrained") & scheme.notnull()
+        if not adapts.any():
+            return self.shared.classifier
+        link = bind(self.link, scheme=scheme, pilot_share=pilot_share)
+        present = self._present("rehearsal", link, receiver=receiver)
+        keyed = self._train(self._p.model, margin, present, _FURTHER, self.shared.weights)
+        return either(adapts, keyed.classifier, self.shared.classifier)
+
+    def _hearing(
+        self, scheme: Value = None, pilot_share: Value = None, view: Value = None, whole: bool = False
+    ) -> Column:
+        link = bind(self.link, scheme=scheme, pilot_share=pilot_share)
+        return self._present("practice", link, view=view, hears_bursts=whole)
+
+    def _present(self, module: str, link: Column, **others: Value) -> Column:
+        return bind(f"{_HERE}.{module}:present", link=link, snr_db=snr_range(self._p, "train_snr_db"), **others)
 
     def _train(
         self,
         model: Column,
         margin: Column,
-        scheme: Value = None,
+        present: Column,
+        replica: int = 0,
         start: Value = None,
-        undo: bool = False,
-        equalise: Value = None,
+        architecture: str | None = None,
     ) -> Trained:
-        link, snr_db = bind(self.link, scheme=scheme), snr_range(self._p, "train_snr_db")
-        present = bind(
-            "amc_tasks.eavesdropper.practice:present", link=link, snr_db=snr_db, undo=undo, equalise=equalise
+        trained = self._trainer.train(model, margin=margin, present=present, replica=replica, start=start)
+        if architecture is None:
+            return trained
+        network = bind(
+            "amc_tasks.models.network:Network", architecture=bind(architecture), features="iq", scaling="none"
+        ).item()
+        weights = each(lambda own: replace(own, arguments={**own.arguments, "network": network}), trained.weights)
+        loaded = warm(
+            "amc_tasks.learning.classifier:Classifier", network=network, weights=weights, precision=self._p.precision
         )
-        replica = 0 if start is None else 1  # other noise than in the training that it continues
-        return self._trainer.train(model, margin=margin, present=present, replica=replica, start=start)
+        return replace(trained, weights=weights, classifier=loaded)

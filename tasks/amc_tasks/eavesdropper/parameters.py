@@ -1,6 +1,7 @@
 """The parameters of `eavesdropper`."""
 
 from amc_sweep import Option, Parameter
+from amc_tasks.eavesdropper.eves.catalogue import EVES
 from amc_tasks.eavesdropper.keys.catalogue import KEYS
 from amc_tasks.models.catalogue import MODELS, Recipe
 from amc_tasks.wiring import channels, classifiers, scoring, sources
@@ -10,16 +11,16 @@ SYNTHETIC = sources.Synthetic(
 )
 RECIPE = Recipe(epochs=16, learning_rate=0.002, schedule="cosine")
 TX_POWER_DB = 10
+EVE_CAPTURE = 1800
 
-
-_EVES = {
-    "naive": Option(None, "trained on unkeyed signals"),
-    "retrained": Option(None, "trained further, for as long again, on keyed signals"),
-    "equalising": Option(None, "as `retrained`, behind a blind constant-modulus equaliser"),
-}
 _BOBS = {
     "shared": Option(None, "trained on unkeyed signals"),
     "retrained": Option(None, "trained further on what his inverse filter leaves"),
+}
+_PILOT_SHARE = Parameter.real("pilot_share", 0.2, "The pilots' share of Alice's energy", ge=0.001, le=0.9)
+_ESTIMATES = {
+    "given": Option(None, "he is told them, but for the errors that the grid sets"),
+    "pilots": Option(None, "he finds them from a secret pilot on each side of a burst", (_PILOT_SHARE,)),
 }
 
 
@@ -40,12 +41,30 @@ PARAMETERS = [
     _decibels("snr_min_db", 0, "The SNR that Bob needs"),
     Parameter.real("alpha", 1, "Channel gain. In amplitude, from Alice to Bob", ge=1e-5, le=1e5),
     Parameter.real("alpha_hat_ratio", 1, "Bob's estimate of alpha, over alpha", ge=0, le=1000),
-    Parameter.real("sync_error", 0, "Lateness of Bob's subtraction. It may be a fraction", "samples"),
-    Parameter.real("phase_error_deg", 0, "Phase error of Bob's subtraction", "degree"),
+    Parameter.real(
+        "alpha_hat_std", 0, "Spread of that ratio. Its error is Gaussian, and fresh for each burst", ge=0, le=1000
+    ),
+    Parameter.real("sync_error", 0, "Bob's lateness when he undoes a key. It may be a fraction", "samples"),
+    Parameter.real("phase_error_deg", 0, "Bob's phase error when he undoes a key", "degree"),
+    Parameter.choice("bob_estimates", "given", "How Bob knows his gain, timing and carrier", _ESTIMATES),
+    Parameter.choice(
+        "bob_inverse", "exact", "How Bob inverts a filter: a key's, or a channel's echoes", ("exact", "mmse")
+    ),
     Parameter.real("eve_alpha", None, "Channel gain to Eve. In amplitude. Default: `alpha`", ge=1e-5, le=1e5),
     channels.parameter("awgn", "Fading. It is drawn for each burst, and apart for Bob and Eve"),
-    Parameter.real("carrier_offset", 0, "Carrier offset that no listener corrects", "cycles/sample", ge=-0.5, le=0.5),
-    Parameter.choice("eve", "naive", "How Eve meets a key", _EVES),
+    Parameter.real(
+        "carrier_offset", 0, "Carrier offset. Only a Bob with pilots corrects it", "cycles/sample", ge=-0.5, le=0.5
+    ),
+    Parameter.choice("eve", "best", "How Eve meets a key", EVES),
+    Parameter.integer(
+        "eve_capture",
+        None,
+        f"Unlabelled frames that an `estimating` Eve records first. "
+        f"Default: {EVE_CAPTURE:,}, or fewer where training frames are few",
+        "frames",
+        ge=1,
+        le=10**7,
+    ),
     Parameter.choice("eve_model", None, "Eve's architecture. Default: `model`, which Alice crafts against", MODELS),
     Parameter.integer("eve_frames", 1, "Frames that Eve hears for each answer", "frames", ge=1),
     Parameter.choice("bob", "shared", "Bob's classifier", _BOBS),

@@ -8,7 +8,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from amc_tasks.core.frames import Frames, Samples
-from amc_tasks.core.units import mean_power
 from amc_tasks.signals.generator import carrier
 from amc_tasks.signals.pulses import SAMPLES_PER_SYMBOL, SPAN, TIMINGS, root_raised_cosine
 
@@ -38,16 +37,25 @@ class Demodulator:
         self._taps = (root_raised_cosine(times) / SAMPLES_PER_SYMBOL).astype(np.float32)[
             frames.message.timings % TIMINGS
         ]
+        # Dividing by a deep fade makes an error of any size, whose plain mean square does not settle.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            self._weights = np.nan_to_num(1 / self._at_symbols(np.abs(self._channel) ** -2, self._taps**2))
 
     def sample(self, bursts: Samples) -> Samples:
         """The matched filter's output at the symbols that peak within the frame, (frames, symbols)."""
+        return self._at_symbols(bursts / self._channel, self._taps)
+
+    def _at_symbols(self, bursts: NDArray[Any], taps: NDArray[Any]) -> NDArray[Any]:
         start = self._frames.margin + SAMPLES_PER_SYMBOL * (1 - SPAN // 2)
-        windows = sliding_window_view(bursts / self._channel, self._taps.shape[1], axis=1)
+        windows = sliding_window_view(bursts, taps.shape[1], axis=1)
         at_symbols = windows[:, start::SAMPLES_PER_SYMBOL][:, : self._message.symbols.shape[1]]
-        return np.asarray(np.einsum("fsn,fn->fs", at_symbols, self._taps))
+        return np.asarray(np.einsum("fsn,fn->fs", at_symbols, taps))
 
     def errors(self, samples: Samples) -> dict[str, NDArray[Any]]:
-        """`ber`, `evm` and `bits` by class, for samples at the scale sent. NaN for a class that is not linear."""
+        """`ber`, `evm` and `bits` by class, for samples at the scale sent. NaN for a class that is not linear.
+
+        In `evm`, each symbol is weighted by the channel's power gain, so that it is the error as it was received.
+        """
         ber, evm, bits = np.full((3, len(self._frames.classes)), np.nan)
         for label, name in enumerate(self._frames.classes):
             if len(points := self._message.constellations[name]):
@@ -57,5 +65,7 @@ class Demodulator:
                 decided = (2 * closeness - np.abs(points[:, None]) ** 2).argmax(0)
                 bits[label] = len(sent) * np.log2(len(points))
                 ber[label] = np.bitwise_count(decided ^ sent).sum() / bits[label]
-                evm[label] = np.nan_to_num(np.sqrt(mean_power(received - points[sent])), nan=np.inf, posinf=np.inf)
+                squares = np.abs(received - points[sent]).astype(float) ** 2
+                mean_square = np.average(squares, weights=self._weights[own].ravel())
+                evm[label] = np.nan_to_num(np.sqrt(mean_square), nan=np.inf, posinf=np.inf)
         return {"ber": ber, "evm": evm, "bits": bits}

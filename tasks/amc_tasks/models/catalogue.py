@@ -87,4 +87,10 @@ MODELS: dict[str, Option] = {
     "mcldnn": _model(
         "mcldnn", "convolutions on IQ, I and Q, then two LSTMs of 128", 0.5, 2**11, Pace(3600, 2700, 1000)
     ),
+    "cumulants": Model(
+        "amc_tasks.models.cumulants:build",
+        "a linear rule on cumulants up to the sixth order: a classical control",
+        recipe=Recipe(8, 0.1, "cosine", batch_size=128, fewest_steps=800),
+        pace=Pace(20, 40, 15),
+    ),
 }

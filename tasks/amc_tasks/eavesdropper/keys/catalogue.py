@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 from amc_sweep import Option, Parameter
 
-__all__ = ["ADDITIVE", "ALLPASS", "FIR", "HOPPING", "KEYS", "Key"]
+__all__ = ["ADDITIVE", "ALLPASS", "FIR", "HOPPING", "KEYS", "MIXING", "Key"]
 
 _SCHEMES = "amc_tasks.eavesdropper.schemes"
-ADDITIVE, FIR, ALLPASS, HOPPING = (f"{_SCHEMES}.{name}" for name in ("additive", "fir", "allpass", "hopping"))
+ADDITIVE, FIR, ALLPASS, HOPPING, MIXING = (
+    f"{_SCHEMES}.{name}" for name in ("additive", "fir", "allpass", "hopping", "mixing")
+)
+KINDS = ("none", "additive", "fir", "allpass", "block")
 _KEYS = "amc_tasks.eavesdropper.keys"
 
 
@@ -22,16 +25,25 @@ class Key(Option):
             frame's length, for `FIR` complex `taps`, and for `ALLPASS` complex `poles`.
         margin: Samples of the burst before and after the classified frame.
         always_universal: Whether `key_scope` does not apply, so that Bob is never told the class.
+        crafted_on: What the key depends on: a "classifier" and the frames, the "frames" alone, or "nothing". Only the
+            first gets a classifier and an SNR in its `Design`.
     """
 
     scheme: str = ADDITIVE
     margin: int = 128
     always_universal: bool = False
+    crafted_on: str = "classifier"
+
+    @property
+    def kind(self) -> str:
+        """One of KINDS. A "block" key works on a burst as a whole, and any scheme of a plugin's is taken to."""
+        kinds = {ADDITIVE: "additive", FIR: "fir", ALLPASS: "allpass"}
+        return "none" if self.code is None else kinds.get(self.scheme, "block")
 
     @property
     def is_additive(self) -> bool:
         """Whether it is added to the signal, and so takes a share of Alice's power."""
-        return self.code is not None and self.scheme == ADDITIVE
+        return self.kind == "additive"
 
 
 BETA = Parameter.real("beta", 0.5, "The filter's constraint: its first tap, or the radius of its roots", gt=0, le=1)
@@ -54,11 +66,16 @@ HOP_BAND = Parameter.real(
     ge=0,
     le=0.5,
 )
+MIX_BAND = Parameter.real(
+    "mix_band", 0.077, "Band that is kept and mixed. Its half-width", "cycles/sample", ge=0.02, le=0.24
+)
 
 KEYS: dict[str, Option] = {
-    "none": Key(None, "all power goes to the signal"),
-    "noise": Key(f"{_KEYS}.noise:white", "additive, white and Gaussian: a control"),
-    "inband_noise": Key(f"{_KEYS}.noise:inband", "additive and Gaussian, with the signals' spectrum: a control"),
+    "none": Key(None, "all power goes to the signal", always_universal=True, crafted_on="nothing"),
+    "noise": Key(f"{_KEYS}.noise:white", "additive, white and Gaussian: a control", crafted_on="nothing"),
+    "inband_noise": Key(
+        f"{_KEYS}.noise:inband", "additive and Gaussian, with the signals' spectrum: a control", crafted_on="frames"
+    ),
     "fgm": Key(f"{_KEYS}.gradient:fgm", "additive, the principal direction of the loss gradients"),
     "fgsm": Key(f"{_KEYS}.gradient:fgsm", "additive, the principal direction of the gradients' signs"),
     "fgfm": Key(f"{_KEYS}.fgfm:craft", "a filter, one gradient step from a pure delay", (TAPS,), FIR),
@@ -78,6 +95,7 @@ KEYS: dict[str, Option] = {
         (BETA, TAPS),
         FIR,
         always_universal=True,
+        crafted_on="frames",
     ),
     "allpass": Key(
         f"{_KEYS}.allpass:craft",
@@ -88,10 +106,19 @@ KEYS: dict[str, Option] = {
         always_universal=True,
     ),
     "hopping": Key(
-        f"{_KEYS}.hopping:craft",
+        f"{_KEYS}.secret:hopping",
         "a fresh filter for each burst, from the shared secret",
         (HOP_BAND,),
         HOPPING,
         always_universal=True,
+        crafted_on="nothing",
+    ),
+    "mixing": Key(
+        f"{_KEYS}.secret:mixing",
+        "each burst cut to a band, levelled, and turned by a fresh unitary map from the shared secret",
+        (MIX_BAND,),
+        MIXING,
+        always_universal=True,
+        crafted_on="frames",
     ),
 }

@@ -1,5 +1,7 @@
 """A waveform that repeats for ever. Each frame meets it at a random shift."""
 
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -22,6 +24,7 @@ def finish(key: Arrays, frames: Frames) -> Arrays:
 class Scheme(plain.Scheme):
     def __init__(self, key: Arrays) -> None:
         self._waveform = key["waveform"]
+        self.size = self._waveform.shape[1]
 
     def overlay(self, frames: Frames, seed: int, delay: float = 0) -> Samples:
         period, width = self._waveform.shape[1], frames.bursts.shape[1]
@@ -29,8 +32,9 @@ class Scheme(plain.Scheme):
         repeated = self._delayed(delay)[:, (np.arange(period + width) - frames.margin) % period]
         return np.asarray(sliding_window_view(repeated.astype(np.complex64), width, axis=1)[frames.labels, shifts])
 
-    def leftover_power(self, gain: complex, delay: float) -> float:
-        return float(mean_power(self._waveform - gain * self._delayed(delay)))
+    def leftover_power(self, gain: Any, delay: float) -> Any:
+        correlation = np.vdot(self._waveform, self._delayed(delay)) / np.vdot(self._waveform, self._waveform)
+        return np.maximum(1 + np.abs(gain) ** 2 - 2 * np.real(gain * correlation), 0)
 
     def _delayed(self, delay: float) -> Samples:
         if not delay:

@@ -1,4 +1,4 @@
-"""A causal filter, which Bob undoes with the recursion 1/H(z)."""
+"""A causal filter, which Bob undoes with the recursion 1/H(z), or by MMSE."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from amc_sweep import Arrays, InputError
+from amc_tasks.channels.inverse import filtered, inverse
 from amc_tasks.core.frames import Frames, Samples
 from amc_tasks.core.randomness import complex_normal, rng
 from amc_tasks.eavesdropper.schemes import plain
@@ -53,6 +54,7 @@ def finish(key: Arrays, frames: Frames) -> Arrays:
 class Scheme(plain.Scheme):
     def __init__(self, key: Arrays) -> None:
         self._taps, self._is_stable = key["taps"], bool(key["inverse_stable"])
+        self.size = self._taps.shape[1]
 
     @cached_property
     def noise_gain(self) -> float:  # type: ignore[override]
@@ -75,6 +77,11 @@ class Scheme(plain.Scheme):
             return np.asarray(lfilter([1], taps, noise, zi=state)[0])
 
         return self._by_block(frames, settled)
+
+    def undo_by_mmse(self, frames: Frames, seed: int, snr: Any) -> Samples:
+        """It looks ahead as well as back, and so is stable wherever the zeros lie."""
+        responses = np.fft.fft(self._taps, frames.bursts.shape[1]).astype(np.complex64)
+        return filtered(frames.bursts, inverse(responses[frames.labels], snr))
 
     def _by_block(self, frames: Frames, process: Callable[..., NDArray[Any]]) -> Samples:
         processed = np.empty_like(frames.bursts)

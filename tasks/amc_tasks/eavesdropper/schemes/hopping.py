@@ -23,7 +23,7 @@ def finish(key: Arrays, frames: Frames) -> Arrays:
 
 class Scheme(plain.Scheme):
     def __init__(self, key: Arrays) -> None:
-        self._secret, self._band = int(key["secret"]), float(key["band"])
+        self._secret, self.band = int(key["secret"]), float(key["band"])
 
     def apply(self, frames: Frames, seed: int) -> Samples:
         turns, inside, sources = self._hops(frames, seed)
@@ -40,7 +40,7 @@ class Scheme(plain.Scheme):
     def _hops(self, frames: Frames, seed: int) -> tuple[Samples, NDArray[Any], NDArray[Any]]:
         """What the secret yields for each burst: phases, the shuffled bins, and where each takes its value from."""
         width = frames.bursts.shape[1]
-        inside = np.flatnonzero(np.abs(fft.fftfreq(width)) < self._band)
+        inside = np.flatnonzero(np.abs(fft.fftfreq(width)) < self.band)
         size = (BLOCK, width + len(inside))
         uniform = frames.random(seed, f"hop {self._secret}", lambda stream: stream.random(size, np.float32))
         return phasor(2 * np.pi * uniform[:, :width]), inside, uniform[:, width:].argsort(axis=1)
