@@ -35,8 +35,8 @@ def run_examples(page_text, monkeypatch, on_ray=False):
     """Write the files that a page shows, and run its Python and its commands."""
     create, submit, submits = Request.__init__, run.submit, []
 
-    def shrunk(self, text, source, folder, overrides=()):
-        create(self, text, source, folder, [*overrides, *SHRUNK * ("study: detector" not in text)])
+    def shrunk(self, text, source, folder, overrides=(), **named):
+        create(self, text, source, folder, [*overrides, *SHRUNK * ("study: detector" not in text)], **named)
 
     def placed(request, cache, out, placement, *others):
         submits.append(submit(request, cache, out, Placement(in_process=not on_ray), *others))
@@ -80,7 +80,8 @@ def test_the_released_examples_still_run(page, lab, monkeypatch):
 def test_every_kind_of_plugin_runs_on_ray_and_an_edit_reruns_only_what_depends_on_it(lab, monkeypatch):
     page = (ROOT / "docs/extending.md").read_text()
     sections = dict(re.findall(r"^## (An? .*?)\n(.*?)(?=^## |\Z)", page, re.MULTILINE | re.DOTALL))
-    kinds = ["A model", "An attack", "A key", "A defence", "A modulation", "A channel", "A metric", "A study"]
+    kinds = ["A model", "An attack", "A key", "An Eve", "A defence", "A modulation", "A channel", "A metric"]
+    kinds += ["A study"]
     assert {kind: text.count("```python") for kind, text in sections.items()} == dict.fromkeys(kinds, 1)
     with monkeypatch.context() as patch:
         run_examples(page, patch, on_ray=True)

@@ -38,6 +38,8 @@ _CLASSES = ("modulation", "predicted")
 
 def shared_conventions(result: xr.Dataset, parameters: Sequence[Parameter]) -> Conventions:
     accuracies = [str(name) for name in result if str(name).endswith("accuracy")]
+    lists = result.attrs["parameters"].get("modulations")
+    counts = set(map(len, lists.values())) if isinstance(lists, dict) else {result.sizes["modulation"]}
     return Conventions(
         usual={name: parameter.default for name, parameter in flatten(parameters).items()},
         labels={
@@ -55,7 +57,7 @@ def shared_conventions(result: xr.Dataset, parameters: Sequence[Parameter]) -> C
             "validation_accuracy": "validation",
         },
         looks={"attack": ATTACK_LOOKS},
-        chance=dict.fromkeys(accuracies, 1 / result.sizes["modulation"]),
+        chance=dict.fromkeys(accuracies, 1 / counts.pop()) if len(counts) == 1 else {},
     )
 
 

@@ -79,7 +79,7 @@ def test_the_main_grid_evaluates_at_most_an_eighth_of_its_points(tmp_path):
 
 
 def test_editing_an_attack_reaches_no_other_stage():
-    plan = planned({"study": "eavesdropper", "axes": {"attack": ["fgsm", "rtgaf"]}})
+    plan = planned({"study": "eavesdropper", "axes": {"attack": ["fgsm", "rtgaf"]}, "fixed": {"eve": "naive"}})
 
     def modules(node):
         return {module for module, _ in node.code.modules}.union(*map(modules, node.parts))

@@ -128,6 +128,7 @@ def test_cells_that_fit_only_alone_take_turns(lab):
 def test_a_training_holds_its_frames_less_than_twice(lab, study):
     def peak(frames):
         fixed = {"modulations": ["BPSK", "GFSK"], "model": "fcnn", "epochs": 1, "batch_size": 512}
+        fixed |= {"eve": "naive"} if study == "eavesdropper" else {}
         write(study, fixed | {"train_frames": frames, "test_frames": 10})
         return peak_bytes(SWEEP, "submit", "grid.yaml", "--in-process")
 

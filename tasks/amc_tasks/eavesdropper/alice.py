@@ -6,7 +6,9 @@ from amc_tasks.eavesdropper.pilot_layout import SLOT
 from amc_tasks.wiring.classifiers import Trained
 from amc_tasks.wiring.sources import Sources
 
-_CRAFT = ArtifactStage("craft", "amc_tasks.eavesdropper.crafting:craft", gpu=True, kept=True)
+_CRAFT = ArtifactStage(
+    "craft", "amc_tasks.eavesdropper.crafting:craft", gpu=True, kept=True, sized_by=("craft_frames",)
+)
 
 
 class Alice:

@@ -111,7 +111,7 @@ def _questions(frames: Frames, frames_per_answer: int) -> tuple[Frames, NDArray[
         raise InputError(f"eve_frames is {frames_per_answer}, but a class has only {frames.counts.min()} test frames")
     used = frames.ranks < (frames.counts - frames.counts % frames_per_answer)[frames.labels]
     heard_for = np.flatnonzero(used).reshape(-1, frames_per_answer)
-    return Frames(frames.bursts[heard_for[:, 0], :0], frames.labels[heard_for[:, 0]], frames.classes), heard_for
+    return replace(frames, bursts=frames.bursts[:, :0], margin=0, message=None).select(heard_for[:, 0]), heard_for
 
 
 def _seen(eve: Candidate, hear: Callable[[Rows], Heard], capture: Capture | None, rows: NDArray[np.intp]) -> Samples:

@@ -1,8 +1,6 @@
 """Wires the trainings of Eve's and Bob's classifiers: the one they share, and those that go on from it for a key."""
 
-from dataclasses import replace
-
-from amc_sweep import Column, Settings, Value, bind, each, either, first_given, warm
+from amc_sweep import Column, Settings, Value, bind, either, first_given
 from amc_tasks.eavesdropper.eves.catalogue import Eve
 from amc_tasks.eavesdropper.keys.catalogue import Key
 from amc_tasks.wiring.channels import ChosenChannel
@@ -74,14 +72,6 @@ class Listeners:
         start: Value = None,
         architecture: str | None = None,
     ) -> Trained:
-        trained = self._trainer.train(model, margin=margin, present=present, replica=replica, start=start)
-        if architecture is None:
-            return trained
-        network = bind(
-            "amc_tasks.models.network:Network", architecture=bind(architecture), features="iq", scaling="none"
-        ).item()
-        weights = each(lambda own: replace(own, arguments={**own.arguments, "network": network}), trained.weights)
-        loaded = warm(
-            "amc_tasks.learning.classifier:Classifier", network=network, weights=weights, precision=self._p.precision
+        return self._trainer.train(
+            model, margin=margin, present=present, replica=replica, start=start, own_architecture=bind(architecture)
         )
-        return replace(trained, weights=weights, classifier=loaded)

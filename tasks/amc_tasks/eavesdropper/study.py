@@ -19,7 +19,9 @@ from amc_tasks.wiring.scoring import Scoring
 from amc_tasks.wiring.sections import SECTIONS
 from amc_tasks.wiring.sources import Sources
 
-_EMISSION = TableStage("emission", "amc_tasks.eavesdropper.antenna:measure", ("key_over_signal_db",))
+_EMISSION = TableStage(
+    "emission", "amc_tasks.eavesdropper.antenna:measure", ("key_over_signal_db",), sized_by=efforts.SIZED_BY
+)
 
 
 def wire(p: Settings) -> dict[str, Variable]:
@@ -42,7 +44,7 @@ def wire(p: Settings) -> dict[str, Variable]:
 def _emission(p: Settings, data: Sources, alice: Alice) -> dict[str, Variable]:
     test, by_class = data.test(margin=alice.margin), {"modulation": data.classes}
     table = _EMISSION(
-        efforts.emission(test.samples),
+        efforts.emission(test),
         frames=test.frames,
         scheme=alice.sent,
         pilot_share=alice.pilot_share,

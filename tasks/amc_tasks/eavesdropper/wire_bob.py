@@ -13,7 +13,7 @@ from amc_tasks.wiring.sources import Sources
 
 _HERE = "amc_tasks.eavesdropper"
 _ROW = ("signal_db", "key_db", "ratio", "ratio_std", "phase_error_deg", "sync_error")
-_BOB = TableStage("bob", f"{_HERE}.bob:receive", _ROW, gpu=True)
+_BOB = TableStage("bob", f"{_HERE}.bob:receive", _ROW, gpu=True, sized_by=efforts.SIZED_BY)
 _FLOOR = TableStage("floor", f"{_HERE}.floor:check", (*_ROW, "snr_min_db"))
 _DELAY = TableStage("delay", f"{_HERE}.floor:delay", ("wait",))
 
@@ -47,7 +47,7 @@ def wire_bob(
     )
     classifier = listeners.bob(only(alice.scheme, ~alice.is_additive), alice.pilot_share, receiver, alice.margin)
     bob = _BOB(
-        efforts.bob(p.model, test.samples, is_whole, has_pilots),
+        efforts.bob(p.model, test, is_whole, has_pilots),
         judge=scoring.judge(classifier),
         recovery=either(is_whole, whole, in_parts),
         **row,

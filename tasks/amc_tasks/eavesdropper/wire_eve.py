@@ -28,7 +28,7 @@ from amc_tasks.wiring.scoring import Scoring
 from amc_tasks.wiring.sources import FrameSet, Sources
 
 _MODULE = "amc_tasks.eavesdropper.eve"
-_EVE = TableStage("eve", f"{_MODULE}:listen", ("signal_db", "key_db"), gpu=True)
+_EVE = TableStage("eve", f"{_MODULE}:listen", ("signal_db", "key_db"), gpu=True, sized_by=efforts.SIZED_BY)
 
 
 def wire_eve(
@@ -67,9 +67,10 @@ def wire_eve(
     recorder = warm(
         f"{_MODULE}:Recorder", link=link(recorded, each(partial(_seed_for, "capture"), p.seed)), count=count, kind=kind
     )
-    frames_heard = test.samples + either(validates, validation.samples, 0)
     table = _EVE(
-        efforts.eve([(listeners.model_of(eve), is_tried[name]) for name, eve in eves.items()], frames_heard),
+        efforts.eve(
+            [(listeners.model_of(eve), is_tried[name]) for name, eve in eves.items()], test, validation, validates
+        ),
         candidates=each(_trimmed, *map(candidate, eves, eves.values())),
         hearing=warm(f"{_MODULE}:Hearing", link=link(test, p.seed), whole=whole),
         validation=either(validates, trial, None),

@@ -49,7 +49,9 @@ def plain_files(kept: Kept) -> dict[str, bytes]:
 
 
 def has_network(kept: Kept) -> bool:
-    return bool(kept.about) and "probe_logits" in kept.arrays
+    """One that takes plain frames, as that of an Eve with her own architecture need not."""
+    probes = kept.arrays.get("probe_frames")
+    return bool(kept.about and probes is not None and probes.shape[1] == kept.arrays["frame_length"])
 
 
 def program(kept: Kept, trust: bool) -> bytes:

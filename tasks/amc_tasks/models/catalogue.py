@@ -76,6 +76,7 @@ MODELS: dict[str, Option] = {
         "two LSTMs of 128, on amplitude and phase",
         (),
         2**11,
+        recipe=Recipe(20, 0.01, "cosine", "muon", batch_size=128),  # under Adam it often stays near chance
         pace=Pace(2300, 1800, 600),
     ),
     "awn": Model(

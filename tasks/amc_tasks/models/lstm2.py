@@ -8,11 +8,15 @@ from amc_tasks.models.layers import Logits, Lstm
 
 
 class _Polar(nn.Module):
-    """Amplitudes with an L2 norm of 1 over the frame, and phases from −1 to 1."""
+    """Amplitudes with an RMS of 1 over the frame, and phases from −1 to 1.
+
+    The authors' amplitudes have an L2 norm of 1. That differs by a constant, which the first weights can absorb.
+    """
 
     def forward(self, x: Tensor) -> Tensor:
         samples = torch.complex(x[..., 0], x[..., 1])
-        return torch.stack([functional.normalize(samples.abs(), dim=1), samples.angle() / torch.pi], dim=2)
+        amplitudes = functional.normalize(samples.abs(), dim=1) * x.shape[1] ** 0.5
+        return torch.stack([amplitudes, samples.angle() / torch.pi], dim=2)
 
 
 def build(length: int, classes: int) -> nn.Module:

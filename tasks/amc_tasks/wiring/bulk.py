@@ -17,6 +17,7 @@ class Bulk(NamedTuple):
 
 _BULKS = {
     "compact": Bulk(2e4, 0, 900),
+    "cumulants": Bulk(1e3, 0, 600),
     "fcnn": Bulk(5e4, 512, 100),
     "cnn": Bulk(1e5, 8192, 6000),
     "rnn": Bulk(4e4, 0, 6000),

@@ -55,8 +55,13 @@ def parameters(model: str, usual: Recipe, input_scaling: str, epochs_note: str =
     """The classifier's parameters, with a study's defaults. `usual` is the recipe of a model with none of its own."""
 
     def defaults(name: str) -> str:
-        own, others = getattr(COMPACT_RECIPE, name), getattr(usual, name)
-        return f"Default: {own}" if own == others else f"Default: {own} for `compact`, and otherwise {others}"
+        recipes = {model: _entry(model).recipe or usual for model in ("compact", "lstm2")}
+        own = [
+            f"{getattr(r, name)} for `{model}`, "
+            for model, r in recipes.items()
+            if getattr(r, name) != getattr(usual, name)
+        ]
+        return f"Default: {''.join(own)}{'and otherwise ' * bool(own)}{getattr(usual, name)}"
 
     epochs = (
         f"Passes over the training frames. {defaults('epochs')}{epochs_note}. With few frames, `compact` gets as many "
@@ -131,6 +136,7 @@ class Trainer:
         hardening_gradients: Value = 0,
         replica: Value = 0,
         start: Value = None,
+        own_architecture: Value = None,
     ) -> Trained:
         """One training for each distinct set of arguments.
 
@@ -142,11 +148,13 @@ class Trainer:
             harden: A defence's bound `training` function, which takes about `hardening_gradients` for each frame.
             replica: Another number gives other initial weights and another order of batches.
             start: The weights to go on from.
+            own_architecture: A bound one in place of `model`'s, whose recipe it keeps. Its input is not scaled.
         """
         p, data, recipe = self._p, self._data, self._recipe(model, features)
-        architecture = p.pick("model", model)
+        architecture = either(own_architecture, own_architecture, p.pick("model", model))
+        scaling = either(own_architecture, "none", p.input_scaling)
         network = bind(
-            "amc_tasks.models.network:Network", architecture=architecture, features=features, scaling=p.input_scaling
+            "amc_tasks.models.network:Network", architecture=architecture, features=features, scaling=scaling
         )
         pieces = each(pieces_of, model, recipe["batch_size"], data.length)
         samples = recipe["epochs"] * self._frame_count * data.length
