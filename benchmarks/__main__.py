@@ -18,6 +18,7 @@ BENCHMARKS = [
     "signals",
     "adaptive",
     "growth",
+    "reading",
 ]
 
 if __name__ == "__main__":

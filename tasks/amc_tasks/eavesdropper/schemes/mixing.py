@@ -1,6 +1,6 @@
 """Each burst is cut to a band, scaled to a fixed energy, and turned by a fresh, secret unitary map.
 
-Such a map sends all vectors of one length to the same distribution, so what is sent does not depend on the class.
+Such a map sends all vectors of one length to nearly the same distribution, so what is sent hardly depends on the class.
 The scale that was taken out goes with the burst, as the phase of one more symbol, and is mixed with the rest.
 """
 
@@ -15,7 +15,7 @@ from amc_tasks.eavesdropper.bursts import centred
 from amc_tasks.eavesdropper.schemes import plain
 from amc_tasks.eavesdropper.schemes.pulse_train import TAIL, PulseTrain
 
-_ROUNDS = 3  # of phases and a DFT. Each divides what a fourth moment says of the class by the number of symbols
+_ROUNDS = 3  # of phases and a DFT. Each multiplies the bursts that a fourth moment needs by the number of symbols
 _RADIANS_PER_NEPER = 8.0  # of the burst's scale
 _WIDEST_RADIANS = 2.6  # ±2.8 dB, and short of π, where noise would turn the largest scale into the smallest
 
