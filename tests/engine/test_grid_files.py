@@ -99,7 +99,7 @@ def test_a_grid_as_people_type_it_plans_as_the_clean_one(plan, typed):
         ("1000", "[1, 2]", 9, "move it under `axes:`"),
         ("  test_frames", "\ttest_frames", 9, "tab"),
         ("  test_frames", "test_frames", 9, "indent it under"),
-        ("  alpha: [0.5]", "  train_snr_db: [0, 5]", 5, "cannot be an axis"),
+        ("  alpha: [0.5]", "  train_snr_db: [0, 5]", 5, "name each list"),
         ("  test_frames: 1000", "  power_above_floor_db: 3", 9, "not both"),
         ("  test_frames: 1000", "  data: nowhere.npz", 9, "nowhere.npz"),
         ("  test_frames: 1000", "paired: {f: {beta: [0.5, 0.9], taps: [3]}}", 9, "same number of values"),

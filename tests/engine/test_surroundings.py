@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import xarray as xr
 import zarr
-from support import SWEEP, assert_toy_values, invoke, wait_for
+from support import ROOT, SWEEP, assert_toy_values, invoke, wait_for
 
 import amc_sweep
 
@@ -41,6 +41,8 @@ def test_ray_runs_with_a_bad_system_folder_a_long_tmpdir_and_no_home(lab, option
     isolate = ["unshare", "--mount", "--map-root-user", "sh", "-c"]
     if not shutil.which("unshare") or subprocess.run([*isolate, "mount -t tmpfs none /mnt"]).returncode:
         pytest.skip("cannot mount a small file system here")
+    if ROOT.is_relative_to("/tmp"):
+        pytest.skip("this test hides /tmp, and with it this checkout")
     (scratch := lab.folder / ("a rather long::name " * 3)).mkdir()
     lab.grid({"lab": None}, x=[1, 2])
     script = f"mount --bind . /mnt && cd /mnt && mount -t tmpfs -o {options} none /tmp && exec $0 submit toy.yaml"

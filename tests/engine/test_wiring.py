@@ -10,6 +10,7 @@ from amc_sweep.caching import record
 from amc_sweep.caching.cache import Cache
 from amc_sweep.grids.grid import Grid
 from amc_sweep.grids.request import Request
+from amc_sweep.wiring.columns import plain
 
 GAIN = Parameter.real("gain", 1, "")
 KINDS = {
@@ -35,7 +36,10 @@ def test_the_order_of_calls_changes_neither_what_they_return_nor_what_is_recorde
     outcomes = []
     for order in itertools.permutations(calls):
         p = settings()
-        outcomes.append({name: calls[name](p) for name in order} | p.listed())
+        outcomes.append(
+            {name: calls[name](p) for name in order}
+            | {name: [*map(plain, own.values.flat)] for name, own in p.as_resolved().items()}
+        )
     assert all(outcome == outcomes[0] for outcome in outcomes)
     assert (outcomes[0]["gain"], outcomes[0]["width"]) == ([1, 9], [None, 4])
 

@@ -40,6 +40,9 @@ class Grid:
     entries: dict[str, dict[str, NamedEntry]] = field(default_factory=dict)  # by section and name
     parameters: dict[str, Parameter] = field(default_factory=dict)  # the study's, which also take the entries' names
 
+    def __post_init__(self) -> None:
+        self.parameters = self.study.parameters | self.parameters
+
     @property
     def sizes(self) -> dict[str, int]:
         return {str(dim): size for column in self.values.values() for dim, size in column.sizes.items()}
@@ -117,7 +120,6 @@ def _open_study(request: Request, sections: dict[str, tuple[Entry, Entry]]) -> G
 
 
 def _add_entries(grid: Grid, sections: dict[str, tuple[Entry, Entry]]) -> None:
-    grid.parameters = dict(grid.study.parameters)
     for section in grid.study.sections:
         entries = grid.entries[section.name] = {}
         for entry, heading in (
