@@ -27,6 +27,7 @@ from amc_tasks.eavesdropper.parameters import EVE_CAPTURE
 from amc_tasks.wiring.scoring import Scoring
 from amc_tasks.wiring.sources import FrameSet, Sources
 
+_MOST_FOR_CHOOSING = 2000  # validation frames of a class, all of which a cell holds as whole bursts
 _MODULE = "amc_tasks.eavesdropper.eve"
 _EVE = TableStage("eve", f"{_MODULE}:listen", ("signal_db", "key_db"), gpu=True, sized_by=efforts.SIZED_BY)
 
@@ -60,7 +61,7 @@ def wire_eve(
         return warm(listeners.link, frames=frames.frames, receiver="eve", seed=seed, **sent)
 
     # Noise, fading and hops are named by seed and class, so each set of frames needs a seed of its own.
-    test, validation = data.test(margin=alice.margin), data.validation(margin=alice.margin)
+    test, validation = data.test(margin=alice.margin), data.validation(margin=alice.margin, most=_MOST_FOR_CHOOSING)
     trial = warm(f"{_MODULE}:Hearing", link=link(validation, each(partial(_seed_for, "trial"), p.seed)), whole=whole)
     count = _capture_count(p, data, records)
     recorded = data.train(margin=alice.margin, most=-(-count // len(data.classes)))

@@ -16,7 +16,7 @@ _CLASS_HEADING = r"0|(class|mod|modulation|mode|label|signal|type)?[ _]?(name)?(
 
 
 class Table:
-    """Its cells, as text. Blank lines and `#` comments are no rows."""
+    """Its cells, as text. Blank lines and `# ` comments are no rows."""
 
     def __init__(self, path: Path) -> None:
         self._path, content = path, path.read_bytes()
@@ -24,9 +24,7 @@ class Table:
             json.detect_encoding(content), errors="replace"
         )  # a column that is not read may be anything
         lines = [
-            line
-            for line in text.splitlines()
-            if line.strip(',;"\t \x1a\xa0') and not re.match(r"#(?![,;\t])|sep=.$", line)
+            line for line in text.splitlines() if line.strip(',;"\t \x1a\xa0') and not re.match(r"# |sep=.$", line)
         ]
         delimiter = next((own for own in "\t;," if lines and own in lines[0]), None)
         if delimiter:

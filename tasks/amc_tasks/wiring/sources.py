@@ -156,9 +156,9 @@ class Sources:
         """The training frames, or the first `most` of each class."""
         return self._for_training("train", margin, most)
 
-    def validation(self, margin: Value = 0) -> FrameSet:
-        """The frames on which the best epoch is chosen."""
-        return self._for_training("validation", margin, None)
+    def validation(self, margin: Value = 0, most: Value = None) -> FrameSet:
+        """The frames on which the best epoch is chosen, or the first `most` of each class."""
+        return self._for_training("validation", margin, most)
 
     def test(self, snr_db: Value = None, margin: Value = 0, scale: Value = None) -> FrameSet:
         """The frames to test on: all of them, or those at one SNR. `scale` is from `test_scale`."""
