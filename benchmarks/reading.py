@@ -8,6 +8,7 @@ import numpy as np
 import scipy.io
 
 from amc_tasks.core.randomness import complex_normal, rng
+from amc_tasks.recordings.formats import open_recording
 from benchmarks.common import report, sweep, timed, write_grid
 
 CLASSES = ("BPSK", "QPSK", "8PSK", "GFSK")
@@ -30,7 +31,9 @@ def small_files(folder: Path) -> None:
         )
     ours_s, peak = planned(folder, "all", {"files": "frame{modulation}{number}.mat"})
     plain_s = timed(lambda: np.stack([scipy.io.loadmat(path)["frame"] for path in folder.glob("*.mat")]))
-    report(f"{FILES:,} one-frame files", ours_s, "scipy.io.loadmat", plain_s, f"peak {peak}")
+    alone_s = timed(lambda: open_recording(folder / "frame{modulation}{number}.mat").read(np.arange(FILES)))
+    report(f"{FILES:,} one-frame files, read", alone_s, "scipy.io.loadmat", plain_s)
+    report(f"{FILES:,} one-frame files, planned", ours_s, "scipy.io.loadmat", plain_s, f"peak {peak:.0f} MB")
 
 
 def large_csv(folder: Path) -> None:
@@ -53,7 +56,7 @@ def large_csv(folder: Path) -> None:
     }
     plain_s = timed(plain)
     for name, (ours_s, peak) in timings.items():
-        report(f"{work}, {name} of its frames", ours_s, "numpy.loadtxt", plain_s, f"peak {peak}")
+        report(f"{work}, {name} of its frames", ours_s, "numpy.loadtxt", plain_s, f"peak {peak:.0f} MB")
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ class FileArray:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     take: Take
+    held: NDArray[Any] | None = None  # all of it, if it is in memory anyway
 
     @classmethod
     def of_capture(cls, count: int, samples: Callable[[int, int], NDArray[Any]]) -> Self:
@@ -36,10 +37,11 @@ class FileArray:
     def blocks(self) -> Iterator[NDArray[Any]]:
         return self.take(np.arange(self.shape[0]))
 
+    def whole(self) -> NDArray[Any]:
+        return np.concatenate(list(self.blocks())) if self.held is None else self.held
+
     def flat(self) -> NDArray[Any]:
-        if 0 in self.shape:
-            return np.empty(0, self.dtype)
-        return np.concatenate(list(self.blocks())).ravel()
+        return np.empty(0, self.dtype) if 0 in self.shape else self.whole().ravel()
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,11 @@ def rows_in(size_bytes: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> in
 
 def in_memory(array: NDArray[Any]) -> FileArray:
     array = np.atleast_1d(array)
-    step = rows_in(BLOCK_BYTES, array.shape, array.dtype)
-    if len(array) <= step:
-        return FileArray(array.shape, array.dtype, lambda rows: iter([array[rows]]))
-    return FileArray(array.shape, array.dtype, lambda rows: (array[rows[run]] for run in runs(rows // step)))
+
+    def take(rows: Rows) -> Iterator[NDArray[Any]]:
+        return (array[rows[run]] for run in runs(rows // rows_in(BLOCK_BYTES, array.shape, array.dtype)))
+
+    return FileArray(array.shape, array.dtype, take, array)
 
 
 def joined(path: Path, parts: Sequence[FileArray]) -> FileArray:

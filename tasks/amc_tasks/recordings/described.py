@@ -112,6 +112,8 @@ class _Source:
         return roles.find(self.path, self.contents, role, given, self.split)
 
     def _modulation(self, name: str | None, count: int, taken: set[str | None]) -> NDArray[np.str_]:
+        if "modulation" in self.named and not (self.layout.classes or is_number(self.named["modulation"])):
+            return np.array([self.layout.spelt(self.named["modulation"])])
         if "modulation" in self.named:
             labels = Labels(np.array([self.named["modulation"]]))
         elif name:

@@ -1,6 +1,7 @@
 """One spelling for each modulation, since every data set has its own."""
 
 import re
+from functools import cache
 
 _SEPARATORS = re.compile(r"[-_\s]")
 _FAMILY = "(QAM|PAM|PSK|APSK|ASK|FSK)"
@@ -10,6 +11,7 @@ _SPELLINGS = {"2PSK": "BPSK", "4PSK": "QPSK", "DSBAM": "AM-DSB", "SSBAM": "AM-SS
 }
 
 
+@cache
 def canonical(name: str) -> str:
     """Spell a class name as the studies do. A name of no known family is only upper-cased.
 

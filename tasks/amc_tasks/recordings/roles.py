@@ -16,6 +16,7 @@ _SPELLINGS = {
     "snr": "z|.*snr.*",
     "classes": "classes|class_?names|class_?list|mods|mod_?names|mod_?list|label_?names",
 }
+_ANY_SPLIT = re.compile("|".join(SPLITS))
 _USUAL_NAMES = {"frames": "X", "labels": "y"}
 ADVICE = "say which in an entry of `datasets`, which `sweep inspect` drafts"
 
@@ -41,7 +42,11 @@ def find(path: Path, contents: Contents, role: str, given: str | None, split: st
 def splits_of(contents: Contents, frames: str | None) -> list[str]:
     """The parts of a ready split, as the file spells them, such as those of X_train and X_test. Else just ""."""
     names = [name.lower() for name in contents.names]
-    if "{split}" not in (frames or "{split}") or (not frames and "x" in names):
+    if (
+        "{split}" not in (frames or "{split}")
+        or (not frames and "x" in names)
+        or not _ANY_SPLIT.search(" ".join(names))
+    ):
         return [""]
     forms = [frames.lower()] if frames else ["x_{split}", "x{split}", "{split}_x", "{split}x"]
     return [split for split in SPLITS if any(form.replace("{split}", split) in names for form in forms)] or [""]

@@ -35,8 +35,8 @@ class Stored:
             return self.count, lambda rows: (_as_complex(block)[:, :length] for block in self.array.take(rows))
 
         def take(rows: Rows) -> Iterator[NDArray[Any]]:
-            if self.array.shape[0] != self.length or length == self.length:
-                whole = _as_complex(np.concatenate(list(self.array.blocks()))[None])[0]
+            if self.array.shape[0] != self.length or length == self.length:  # it is read at once
+                whole = _as_complex(self.array.whole()[None])[0]
                 yield whole[: self.length // length * length].reshape(-1, length)[rows]
                 return
             wanted, positions = np.unique(rows, return_inverse=True)
