@@ -39,10 +39,15 @@ class _Part:
 
 
 def assembled(
-    path: Path, files: Mapping[Path, Mapping[str, str]], layout: Layout, opener: Opener, frame_length: int | None
+    path: Path,
+    files: Mapping[Path, Mapping[str, str]],
+    layout: Layout,
+    opener: Opener,
+    sides: SideFiles,
+    frame_length: int | None,
 ) -> Recording:
     """`files` holds what each one's name says."""
-    sides, parts, held_bytes = SideFiles(layout, opener, several=len(files) > 1), list[_Part](), 0
+    parts, held_bytes = list[_Part](), 0
     reopen = lru_cache(maxsize=1)(opener)
     for file, named in files.items():
         format, contents = opener(file)

@@ -19,6 +19,7 @@ from amc_tasks.recordings.described import assembled
 from amc_tasks.recordings.layout import Layout
 from amc_tasks.recordings.names import canonical
 from amc_tasks.recordings.recording import Recording, reading
+from amc_tasks.recordings.side_files import SideFiles
 
 if TYPE_CHECKING:  # cache keys follow import statements, and must cover the readers
     from amc_tasks.recordings import hdf5, matlab5, matlab73, npz, pickles, sigmf, tensors, text  # noqa: F401
@@ -71,7 +72,8 @@ def _read(path: Path, layout: Layout, reader: Reader | None, frame_length: int |
                 return sigmf.load(path, files, layout, frame_length)
         if layout.header_bytes and not layout.dtype:
             raise InputError(f"{path}: header_bytes is for headerless samples, which need a dtype too")
-        return assembled(path, files, layout, partial(_opened, layout=layout, reader=reader), frame_length)
+        opener, sides = partial(_opened, layout=layout, reader=reader), SideFiles(layout, contents_of, len(files) > 1)
+        return assembled(path, files, layout, opener, sides, frame_length)
 
 
 def files_of(path: Path, may_be_sigmf: bool = True) -> list[Path]:
@@ -118,17 +120,14 @@ def _is_sigmf(path: Path, layout: Layout) -> bool:
 
 
 def _opened(path: Path, layout: Layout, reader: Reader | None) -> tuple[str, Contents]:
-    is_side_file = any(
-        path == own or patterns.is_pattern(own) for own in layout.side_files.values()
-    ) and path.suffix in (".npy", ".npz", ".mat", ".h5", ".hdf5")
-    if reader and not is_side_file:
+    if reader:
         arrays = reader(path)
         if not isinstance(arrays, Mapping):
             raise InputError(
                 f"a reader must return a dict of arrays, such as {{'X': …, 'y': …}}, not a {type(arrays).__name__}"
             )
         return "a plugin's", Contents(list(arrays), lambda name: in_memory(np.asarray(arrays[name])))
-    if layout.dtype and not is_side_file:
+    if layout.dtype:
         if re.match(rb"MATLAB|\x89HDF|\x93NUMPY|PK\x03\x04|version https", sigmf_files.head(path)):
             raise InputError(f"{path}: this file has a header, and `dtype` is for those that have none; remove it")
         return f"headerless {layout.dtype}", raw.headerless(path, layout.dtype, layout.header_bytes)
